@@ -1,0 +1,203 @@
+"""Generated documents, as bytes. The same call always gives the same text."""
+
+import email.message
+import gzip
+import io
+import random
+import subprocess
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path
+
+from .project import require
+from .tika_jars import JAVA_SOURCES
+
+MARKER = "harbour"  # in the text of every ordinary document
+WORDS = (
+    "the of and a tide crane cargo berth pilot vessel anchor ledger invoice morning weather signal".split()
+)
+
+OOXML = "http://schemas.openxmlformats.org"
+RELATIONSHIP = f"{OOXML}/officeDocument/2006/relationships"
+
+# For LoadParser, which every server under test has.
+FILL_HEAP = b"%LOAD fill-heap"
+FILL_DIRECT_BUFFERS = b"%LOAD fill-direct"
+
+
+def hold(path):
+    """Makes the fork write its process id to path, and keeps it busy until that file is deleted."""
+    return f"%LOAD hold {path}".encode()
+
+
+def lines(count):
+    chance = random.Random(count)
+    return [" ".join([MARKER, *chance.choices(WORDS, k=13)]) for _ in range(count)]
+
+
+def text(size):
+    """About size bytes of UTF-8. A rare Greek letter makes Java hold all of it at two bytes a character."""
+    block = ("λ " + "\n".join(lines(12)) + "\n").encode()
+    return block * (size // len(block))
+
+
+def html(rows):
+    body = "".join(
+        f"<tr><td><a href='#{n}'>{n}</a></td><td>{line}</td></tr>" for n, line in enumerate(lines(rows))
+    )
+    return f"<!DOCTYPE html><html><title>Ledger</title><body><table>{body}</table></body></html>".encode()
+
+
+def rtf(paragraphs):
+    return ("{\\rtf1\\ansi " + "\\par ".join(lines(paragraphs)) + "}").encode()
+
+
+def pdf(pages, lines_per_page=55):
+    shown = "".join(f"({line})'" for line in lines(lines_per_page))
+    stream = zlib.compress(f"BT/F 11 Tf 13 TL 50 800 Td{shown}ET".encode())
+    kids = " ".join(f"{5 + page} 0 R" for page in range(pages))
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Count {pages}/Kids[{kids}]>>".encode(),
+        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
+        b"<</Filter/FlateDecode/Length %d>>stream\n%s\nendstream" % (len(stream), stream),
+        *[b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources<</Font<</F 3 0 R>>>>/Contents 4 0 R>>"]
+        * pages,
+    ]
+    body, table = b"%PDF-1.4\n", b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
+    for number, content in enumerate(objects, 1):
+        table += b"%010d 00000 n \n" % len(body)
+        body += b"%d 0 obj\n%s\nendobj\n" % (number, content)
+    return (
+        body
+        + table
+        + b"trailer<</Size %d/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n" % (len(objects) + 1, len(body))
+    )
+
+
+def zip_of(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tar_gz_of(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return gzip.compress(buffer.getvalue())
+
+
+def mail(attachments):
+    message = email.message.EmailMessage()
+    message["From"], message["To"], message["Subject"] = "pilot@example.org", "crane@example.org", "Ledger"
+    message.set_content("\n".join(lines(40)))
+    for name, content in attachments.items():
+        message.add_attachment(content, maintype="application", subtype="octet-stream", filename=name)
+    return message.as_bytes()
+
+
+def _relationship(kind, target):
+    return (
+        f'<Relationships xmlns="{OOXML}/package/2006/relationships">'
+        f'<Relationship Id="r1" Type="{RELATIONSHIP}/{kind}" Target="{target}"/></Relationships>'
+    )
+
+
+def _ooxml(parts, links=None):
+    """A package of parts, each {name: (content type, XML)}, the main one first."""
+    overrides = "".join(
+        f'<Override PartName="/{name}" ContentType="application/vnd.openxmlformats-officedocument.{kind}+xml"/>'
+        for name, (kind, _) in parts.items()
+    )
+    types = (
+        f'<Types xmlns="{OOXML}/package/2006/content-types">'
+        '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+        f"{overrides}</Types>"
+    )
+    files = {"[Content_Types].xml": types, "_rels/.rels": _relationship("officeDocument", next(iter(parts)))}
+    return zip_of(files | {name: xml for name, (_, xml) in parts.items()} | (links or {}))
+
+
+def docx(paragraphs):
+    body = "".join(f"<w:p><w:r><w:t>{line}</w:t></w:r></w:p>" for line in lines(paragraphs))
+    xml = f'<w:document xmlns:w="{OOXML}/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>'
+    return _ooxml({"word/document.xml": ("wordprocessingml.document.main", xml)})
+
+
+def xlsx(rows):
+    namespace = f'xmlns="{OOXML}/spreadsheetml/2006/main" xmlns:r="{RELATIONSHIP}"'
+    cells = "".join(
+        f'<row r="{n}"><c r="A{n}"><v>{n}</v></c><c r="B{n}" t="inlineStr"><is><t>{line}</t></is></c></row>'
+        for n, line in enumerate(lines(rows), 1)
+    )
+    book = f'<workbook {namespace}><sheets><sheet name="Ledger" sheetId="1" r:id="r1"/></sheets></workbook>'
+    sheet = f"<worksheet {namespace}><sheetData>{cells}</sheetData></worksheet>"
+    parts = {
+        "xl/workbook.xml": ("spreadsheetml.sheet.main", book),
+        "xl/sheet.xml": ("spreadsheetml.worksheet", sheet),
+    }
+    return _ooxml(parts, {"xl/_rels/workbook.xml.rels": _relationship("worksheet", "sheet.xml")})
+
+
+def odt(paragraphs):
+    urn = "urn:oasis:names:tc:opendocument:xmlns"
+    body = "".join(f"<text:p>{line}</text:p>" for line in lines(paragraphs))
+    content = (
+        f'<office:document-content xmlns:office="{urn}:office:1.0" xmlns:text="{urn}:text:1.0">'
+        f"<office:body><office:text>{body}</office:text></office:body></office:document-content>"
+    )
+    return zip_of({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
+
+
+def ordinary():
+    """Everyday documents by name, one of each kind."""
+    files = {
+        "report.pdf": pdf(10),
+        "letter.docx": docx(1000),
+        "ledger.xlsx": xlsx(2000),
+        "notes.odt": odt(1000),
+        "memo.rtf": rtf(500),
+        "page.html": html(1000),
+        "log.txt": text(200_000),
+    }
+    return files | {
+        "bundle.zip": zip_of(files),
+        "bundle.tar.gz": tar_gz_of(files),
+        "message.eml": mail(files),
+    }
+
+
+def binary_office(jars):
+    """A workbook and a slide show in the formats from before OOXML."""
+    return _from_java(jars, "office", {}, ["ledger.xls", "talk.ppt"])
+
+
+def scanned_page(jars, lines_per_page=55):
+    """An A4 page scanned in colour at 300 dpi, as a JPEG and as a PDF without text."""
+    return _from_java(jars, "scan", {"page.pdf": pdf(1, lines_per_page)}, ["scan.jpg", "scan.pdf"])
+
+
+def _from_java(jars, action, inputs, outputs):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in inputs.items():
+            Path(folder, name).write_bytes(content)
+        java = [
+            require("java"),
+            "-Djava.awt.headless=true",
+            "-cp",
+            jars.classpath,
+            JAVA_SOURCES / "Samples.java",
+        ]
+        done = subprocess.run(
+            [*java, action, *inputs, *outputs], cwd=folder, capture_output=True, check=False
+        )
+        assert done.returncode == 0, done.stderr.decode()
+        return {name: Path(folder, name).read_bytes() for name in outputs}

@@ -15,11 +15,10 @@ from .project import require
 from .tika_jars import JAVA_SOURCES
 
 MARKER = "harbour"  # in the text of every ordinary document
-WORDS = (
-    "the of and a tide crane cargo berth pilot vessel anchor ledger invoice morning weather signal".split()
-)
+WORDS = ["the", "of", "and", "tide", "crane", "cargo", "berth", "pilot", "vessel", "anchor", "ledger"]
 
 OOXML = "http://schemas.openxmlformats.org"
+OOXML_TYPE = "application/vnd.openxmlformats-officedocument"
 RELATIONSHIP = f"{OOXML}/officeDocument/2006/relationships"
 
 # For LoadParser, which every server under test has.
@@ -114,7 +113,7 @@ def _relationship(kind, target):
 def _ooxml(parts, links=None):
     """A package of parts, each {name: (content type, XML)}, the main one first."""
     overrides = "".join(
-        f'<Override PartName="/{name}" ContentType="application/vnd.openxmlformats-officedocument.{kind}+xml"/>'
+        f'<Override PartName="/{name}" ContentType="{OOXML_TYPE}.{kind}+xml"/>'
         for name, (kind, _) in parts.items()
     )
     types = (

@@ -1,0 +1,82 @@
+{{/* The sizer's options, as list items. */}}
+{{- define "tika-sizer.options" -}}
+{{- $sizer := .Values.sizer -}}
+- --output-dir=/run/tika-sizer/out
+- --downward-dir=/run/tika-sizer/limits
+{{- with include "tika-sizer.declaredLimits" . }}
+- --declared-limits={{ . }}
+{{- end }}
+{{- if eq $sizer.mode "sidecar" }}
+- --pid=auto
+{{- else if eq $sizer.mode "exec" }}
+- --pid=self
+{{- end }}
+{{- if $sizer.kubernetesApi }}
+- --kube-container=tika
+{{- end }}
+- {{ print "--tika-version=" (include "tika-sizer.tikaVersion" .) | quote }}
+{{- if include "tika-sizer.hasOcr" . }}
+- --ocr
+{{- end }}
+{{- if include "tika-sizer.hasConfig" . }}
+- --config=/run/tika-sizer/config/{{ include "tika-sizer.configFile" . }}
+{{- end }}
+{{- if $sizer.recycleForks }}
+- --recycle-forks
+{{- if not (kindIs "invalid" $sizer.recycleGraceSeconds) }}
+- --recycle-grace={{ int $sizer.recycleGraceSeconds }}
+{{- end }}
+{{- end }}
+{{- range $sizer.extraArgs }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{/* What the container that does the sizing mounts. */}}
+{{- define "tika-sizer.mounts" -}}
+- {name: sizer-out, mountPath: /run/tika-sizer/out}
+- {name: sizer-limits, mountPath: /run/tika-sizer/limits, readOnly: true}
+{{- if include "tika-sizer.hasConfig" . }}
+- {name: tika-config, mountPath: /run/tika-sizer/config, readOnly: true}
+{{- end }}
+{{- if .Values.sizer.kubernetesApi }}
+- {name: sizer-account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+{{- end }}
+{{- end }}
+
+{{- define "tika-sizer.sizerContainer" -}}
+{{- $sizer := .Values.sizer -}}
+name: sizer
+image: {{ print $sizer.image.repository ":" ($sizer.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $sizer.image.pullPolicy }}
+{{- if eq $sizer.mode "exec" }}
+command: [tika-sizer-static, install, /run/tika-sizer/bin]
+volumeMounts:
+  - {name: sizer-bin, mountPath: /run/tika-sizer/bin}
+{{- else }}
+args:
+  - {{ eq $sizer.mode "sidecar" | ternary "watch" "write" }}
+  {{- include "tika-sizer.options" . | nindent 2 }}
+volumeMounts:
+  {{- include "tika-sizer.mounts" . | nindent 2 }}
+{{- end }}
+{{- if $sizer.kubernetesApi }}
+env:
+  - name: TIKA_SIZER_KUBE_POD
+    valueFrom:
+      fieldRef: {fieldPath: metadata.name}
+{{- end }}
+{{- if eq $sizer.mode "sidecar" }}
+restartPolicy: Always
+startupProbe:
+  exec:
+    command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
+  periodSeconds: 1
+  timeoutSeconds: 10
+  failureThreshold: 120
+{{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- with pick $sizer "resources" | merge (pick .Values "securityContext") }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

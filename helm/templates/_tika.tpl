@@ -1,0 +1,108 @@
+{{/* A pod cannot wrap an image's entrypoint, only replace it, so exec mode restates the stock one. */}}
+{{- define "tika-sizer.stockCommand" -}}
+{{- if include "tika-sizer.isTika3" . -}}
+- /bin/sh
+- -c
+- exec java -cp "/tika-server-standard-${TIKA_VERSION}.jar:/tika-extras/*" "$@"
+- sh
+{{- else -}}
+- java
+- -cp
+- /opt/tika-server/*:/opt/tika-server/lib/*:/tika-extras/*
+{{- end }}
+- org.apache.tika.server.core.TikaServerCli
+- -h
+- 0.0.0.0
+{{- end }}
+
+{{/* Tika 4 takes the sizer's copy of the config. Tika 3 has none, and takes the user's. */}}
+{{- define "tika-sizer.tikaArgs" -}}
+{{- $args := list -}}
+{{- if not (include "tika-sizer.isTika3" .) -}}
+{{- $args = list "-c" "/run/tika-sizer/out/tika-config.json" -}}
+{{- else if include "tika-sizer.hasConfig" . -}}
+{{- $args = list "-c" "/run/tika-sizer/config/tika-config.xml" -}}
+{{- end -}}
+{{- concat $args (.Values.extraArgs | default list) | default list | toJson -}}
+{{- end }}
+
+{{/* extraEnv, with parent.args after the user's JDK_JAVA_OPTIONS. In exec mode the sizer appends it. */}}
+{{- define "tika-sizer.tikaEnv" -}}
+{{- $appendHere := ne .Values.sizer.mode "exec" -}}
+{{- $env := list -}}
+{{- $names := list -}}
+{{- $userOptions := "" -}}
+{{- range .Values.extraEnv -}}
+  {{- $names = append $names .name -}}
+  {{- if not (and $appendHere (eq .name "JDK_JAVA_OPTIONS")) -}}
+    {{- $env = append $env . -}}
+  {{- else if .valueFrom -}}
+    {{- range .valueFrom -}}
+      {{- if .optional -}}
+        {{- fail "extraEnv: JDK_JAVA_OPTIONS cannot be optional, as Kubernetes cannot append to a variable that is missing" -}}
+      {{- end -}}
+    {{- end -}}
+    {{- $env = append $env (dict "name" "USER_JDK_JAVA_OPTIONS" "valueFrom" .valueFrom) -}}
+    {{- $userOptions = "$(USER_JDK_JAVA_OPTIONS)" -}}
+  {{- else -}}
+    {{- $userOptions = .value -}}
+  {{- end -}}
+{{- end -}}
+{{- if $appendHere -}}
+  {{- $options := list $userOptions "@/run/tika-sizer/out/parent.args" | compact | join " " -}}
+  {{- $env = append $env (dict "name" "JDK_JAVA_OPTIONS" "value" $options) -}}
+{{- end -}}
+{{- if and (include "tika-sizer.hasOcr" .) (not (has "OMP_THREAD_LIMIT" $names)) -}}
+  {{- $env = append $env (dict "name" "OMP_THREAD_LIMIT" "value" "1") -}}
+{{- end -}}
+{{- toYaml $env -}}
+{{- end }}
+
+{{- define "tika-sizer.tikaImage" -}}
+image: {{ print .Values.image.repository ":" .Values.image.tag | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end }}
+
+{{- define "tika-sizer.tikaContainer" -}}
+{{- $exec := eq .Values.sizer.mode "exec" -}}
+name: tika
+{{ include "tika-sizer.tikaImage" . }}
+{{- if $exec }}
+command:
+  - /run/tika-sizer/bin/tika-sizer-static
+  - exec
+  {{- include "tika-sizer.options" . | nindent 2 }}
+  - --
+  {{- if .Values.command }}
+  {{- toYaml .Values.command | nindent 2 }}
+  {{- else }}
+  {{- include "tika-sizer.stockCommand" . | nindent 2 }}
+  {{- end }}
+resizePolicy:
+  - {resourceName: memory, restartPolicy: RestartContainer}
+{{- else if .Values.command }}
+command: {{ toJson .Values.command }}
+{{- end }}
+args: {{ include "tika-sizer.tikaArgs" . }}
+env:
+  {{- include "tika-sizer.tikaEnv" . | nindent 2 }}
+ports:
+  - {name: http, containerPort: 9998}
+volumeMounts:
+  - {name: tika-tmp, mountPath: /tmp}
+  {{- if $exec }}
+  - {name: sizer-bin, mountPath: /run/tika-sizer/bin, readOnly: true}
+  {{- include "tika-sizer.mounts" . | nindent 2 }}
+  {{- else }}
+  - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}
+  {{- if and (include "tika-sizer.isTika3" .) (include "tika-sizer.hasConfig" .) }}
+  - {name: tika-config, mountPath: /run/tika-sizer/config, readOnly: true}
+  {{- end }}
+  {{- end }}
+  {{- with .Values.extraVolumeMounts }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- with pick .Values "resources" "securityContext" "startupProbe" "readinessProbe" "livenessProbe" }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

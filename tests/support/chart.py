@@ -1,0 +1,97 @@
+"""Renders the Helm chart, and picks manifests apart."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from support.project import ROOT, require
+
+CHART = ROOT / "helm"
+SIZER_IMAGE = f"tika-sizer:{yaml.safe_load((CHART / 'Chart.yaml').read_text())['appVersion']}"
+MODES = ["sidecar", "init", "exec"]
+
+
+def helm(*arguments, **values):
+    command = [require("helm"), *arguments, CHART, "--values", "-"]
+    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
+
+
+def render(**values):
+    done = helm("template", "--kube-version", "1.33.0", "--namespace", "docs", "tika", **values)
+    assert done.returncode == 0, done.stderr
+    return Manifests(done.stdout)
+
+
+class Manifests:
+    """A Deployment of Tika with the sizer, and what comes with it."""
+
+    def __init__(self, text):
+        self.by_kind = {document["kind"]: document for document in yaml.safe_load_all(text) if document}
+        self.template = self.by_kind["Deployment"]["spec"]["template"]
+        self.pod = self.template["spec"]
+        [self.sizer] = self.pod["initContainers"]
+        [self.tika] = self.pod["containers"]
+        self.volumes = by_name(self.pod["volumes"])
+
+    @property
+    def sizing_container(self):
+        """The one that plans: in exec mode, Tika's."""
+        return self.sizer if "args" in self.sizer else self.tika
+
+    @property
+    def sizer_arguments(self):
+        """The sizer's command and its options."""
+        if "args" in self.sizer:
+            return self.sizer["args"]
+        command = self.tika["command"]
+        return command[1 : command.index("--")]
+
+    @property
+    def tika_env(self):
+        return {name: variable.get("value") for name, variable in by_name(self.tika.get("env", [])).items()}
+
+    @property
+    def downward_files(self):
+        return {
+            item["path"]: item["resourceFieldRef"]
+            for item in self.volumes["sizer-limits"]["downwardAPI"]["items"]
+        }
+
+
+def by_name(items):
+    named = {item["name"]: item for item in items}
+    assert len(named) == len(items), f"a name is repeated in {items}"
+    return named
+
+
+def mounts(container):
+    return {name: mount["mountPath"] for name, mount in by_name(container["volumeMounts"]).items()}
+
+
+def assert_restricted(pod, only=None):
+    """The rules of the restricted Pod Security profile that a container must opt in to."""
+    for container in only or pod.get("initContainers", []) + pod["containers"]:
+        context = pod["securityContext"] | container["securityContext"]
+        assert context["runAsNonRoot"]
+        assert context["allowPrivilegeEscalation"] is False
+        assert context["capabilities"] == {"drop": ["ALL"]}
+        assert context["seccompProfile"] == {"type": "RuntimeDefault"}
+
+
+def assert_wired(manifests):
+    """Each path that a container is told of is on a volume, and both see the output at one path."""
+    for container in (manifests.sizer, manifests.tika):
+        mounted = mounts(container)
+        assert mounted.keys() <= manifests.volumes.keys()
+        told = json.dumps([container.get(field) for field in ("command", "args", "env", "startupProbe")])
+        for path in re.findall(r"/(?:run/tika-sizer|tika-config)/[\w./-]+", told):
+            assert any(Path(path).is_relative_to(folder) for folder in mounted.values()), path
+    output = mounts(manifests.tika)["sizer-out"]
+    assert mounts(manifests.sizing_container)["sizer-out"] == output
+    assert f"--output-dir={output}" in manifests.sizer_arguments
+    for source in manifests.downward_files.values():
+        assert source["containerName"] == manifests.tika["name"]
+        assert source["divisor"] == ("1m" if source["resource"].endswith("cpu") else "1")

@@ -51,9 +51,11 @@ public class LoadParser implements Parser {
         out.endDocument();
     }
 
+    /** Half tree, half buffers: with nothing but nodes, the last collections of a large heap take minutes. */
     private static void fillHeap() {
+        Runtime runtime = Runtime.getRuntime();
         Node root = new Node();
-        while (true) {
+        do {
             Node table = append(root);
             for (int rows = 0; rows < 1000; rows++) {
                 Node row = append(table);
@@ -61,6 +63,9 @@ public class LoadParser implements Parser {
                     append(row).text = new byte[200];
                 }
             }
+        } while (runtime.totalMemory() - runtime.freeMemory() < runtime.maxMemory() / 2);
+        while (true) {
+            append(root).text = new byte[32_000];
         }
     }
 

@@ -1,0 +1,96 @@
+#include "base/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/units.h"
+
+#define SMALL_FILE_BYTES (256 * KIB)
+
+int file_read_fd(int fd, size_t max_bytes, Text *content) {
+    AUTO(text_free) Text text = {0};
+    char buffer[4096];
+    ssize_t got = 0;
+    do {
+        got = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
+        if (got < 0)
+            return -errno;
+        if (text.length + (size_t)got > max_bytes)
+            return -EFBIG;
+        text_append(&text, buffer, (size_t)got);
+    } while (got > 0);
+    text_free(content);
+    *content = text;
+    text = (Text){0};
+    return 0;
+}
+
+int file_read_at(int dir_fd, const char *path, size_t max_bytes, Text *content) {
+    AUTO_CLOSE int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return fd < 0 ? -errno : file_read_fd(fd, max_bytes, content);
+}
+
+int file_read_small(const char *directory, const char *name, Text *content) {
+    AUTO_FREE char *path = str_format("%s/%s", directory, name);
+    return file_read_at(AT_FDCWD, path, SMALL_FILE_BYTES, content);
+}
+
+int file_write_fd(int fd, const char *bytes, size_t length) {
+    for (size_t done = 0; done < length;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes + done, length - done));
+        if (written < 0)
+            return -errno;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+bool file_exists(const char *directory, const char *name) {
+    AUTO_FREE char *path = str_format("%s/%s", directory, name);
+    return access(path, F_OK) == 0;
+}
+
+bool file_same(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+int directory_create(const char *path) {
+    AUTO_FREE char *partial = str_format("%s/", path);
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (access(partial, F_OK) < 0 && (mkdir(partial, 0755) < 0 || chmod(partial, 0755) < 0) &&
+            errno != EEXIST)
+            return -errno;
+        *slash = '/';
+    }
+    return 0;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_directory(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? str_format("%.*s", (int)(slash - path), path) : str_format(".");
+}
+
+const char *line_value(const char *content, const char *key) {
+    for (const char *line = content; *line; line += strspn(line, "\n")) {
+        const char *value = str_after(line, key);
+        if (value)
+            return value + strspn(value, " \t");
+        line += strcspn(line, "\n");
+    }
+    return NULL;
+}
+
+uint64_t line_number(const char *content, const char *key, uint64_t fallback) {
+    const char *value = line_value(content, key);
+    return value && isdigit((unsigned char)*value) ? strtoull(value, NULL, 10) : fallback;
+}

@@ -1,0 +1,78 @@
+#include "base/http.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/label.h"
+
+bool http_available(void) {
+    return true;
+}
+
+static size_t collect(char *bytes, size_t size, size_t count, void *context) {
+    Text *reply = context;
+    if (reply->length + size * count > HTTP_MAX_REPLY_BYTES)
+        return 0;
+    text_append(reply, bytes, size * count);
+    return size * count;
+}
+
+static void configure(CURL *curl, const HttpRequest *request) {
+    uint64_t now_ms = clock_ms(CLOCK_MONOTONIC);
+    curl_easy_setopt(curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(max_u64(request->deadline_ms, now_ms + 1) - now_ms));
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tika-sizer/" TIKA_SIZER_VERSION);
+    if (request->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, request->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    if (request->bearer_token) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, request->bearer_token);
+    }
+    if (request->json_body)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->json_body);
+}
+
+int http_request(const HttpRequest *request, Text *reply, Error *error) {
+    CURL *curl = curl_easy_init();
+    if (!curl)
+        return error_set(error, -ENOMEM, "libcurl did not start");
+    struct curl_slist *headers =
+        request->json_body ? curl_slist_append(NULL, "Content-Type: application/json") : NULL;
+    text_free(reply);
+    configure(curl, request);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
+
+    long status = 0;
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_cleanup(curl);
+    curl_slist_free_all(headers);
+
+    if (code == CURLE_WRITE_ERROR)
+        return error_set(error, -EFBIG, "the reply is larger than %s", label_mib(HTTP_MAX_REPLY_BYTES).text);
+    if (code != CURLE_OK)
+        return error_set(error, -EIO, "%s", curl_easy_strerror(code));
+    return (int)status;
+}
+
+char *http_url_beside(const char *url, unsigned port, const char *path) {
+    CURLU *parts = curl_url();
+    char *joined = NULL;
+    char *result = NULL;
+    if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+        (!port || curl_url_set(parts, CURLUPART_PORT, label_number(port).text, 0) == CURLUE_OK) &&
+        curl_url_set(parts, CURLUPART_PATH, path, 0) == CURLUE_OK)
+        curl_url_get(parts, CURLUPART_URL, &joined, 0);
+    str_assign(&result, joined);
+    curl_free(joined);
+    curl_url_cleanup(parts);
+    return result;
+}

@@ -1,0 +1,192 @@
+#include "plan/findings.h"
+
+#include <stdlib.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+typedef struct {
+    const char *name;
+    Level level;
+    const char *message;
+    const char *fix;
+} Wording;
+
+/* clang-format off */
+static const Wording WORDINGS[FINDING_COUNT] = {
+    [FINDING_NO_CPU_LIMIT] = {"no-cpu-limit", LEVEL_WARNING,
+        "no limits.cpu is set, so Java sees all {0} CPUs of the node; sized for {1}",
+        "set resources.limits.cpu on the Tika container (CPUQuota= under systemd), or pass --cpus {1}"},
+    [FINDING_NO_MEMORY_LIMIT] = {"no-memory-limit", LEVEL_WARNING,
+        "no limits.memory is set, so Java sees all {0} of the node; sized for {1}",
+        "set resources.limits.memory on the Tika container (MemoryMax= under systemd), or pass --memory {2}"},
+    [FINDING_LIMIT_UNCONFIRMED] = {"limit-unconfirmed", LEVEL_WARNING,
+        "the downward API reports {0}, about the node's size, as it does for a limit that is not set; "
+        "treated as no limit",
+        "set resources.limits on the Tika container and pass --declared-limits {1}, or add --pid auto"},
+    [FINDING_LIMIT_UNREADABLE] = {"limit-unreadable", LEVEL_WARNING,
+        "{0}; the last known limits stand",
+        "check that the source still exists, and that the sizer runs with Tika's user id"},
+    [FINDING_SHARED_LIMIT] = {"shared-limit", LEVEL_WARNING,
+        "the limit of {0} is the whole pod's, so the other containers draw on it too",
+        "set resources.limits on the Tika container itself"},
+    [FINDING_OWN_CONTAINER] = {"own-container", LEVEL_WARNING,
+        "sizing from the sizer's own container, whose limits are not Tika's",
+        "pass --downward-dir or --kube-container; if Tika does share this container, pass --pid self"},
+    [FINDING_API_UNAVAILABLE] = {"api-unavailable", LEVEL_WARNING,
+        "the Kubernetes API: {0}",
+        "let the pod's service account get pods and create events, and let the pod reach the API server"},
+    [FINDING_RESIZE_PENDING] = {"resize-pending", LEVEL_NOTICE,
+        "a growth to {0} is announced but not known to be enforced; the plan stays at the smaller limit",
+        "see the pod's PodResizePending condition; only --pid auto or --kube-container can confirm a growth"},
+
+    [FINDING_DOES_NOT_FIT] = {"does-not-fit", LEVEL_ERROR,
+        "with every heap full Tika needs {0}, and has {1}; one large document can get it killed",
+        "{2}"},
+    [FINDING_HEAP_OVERCOMMIT] = {"heap-overcommit", LEVEL_WARNING,
+        "the heaps alone add up to {0}, which is {1}% of {2}; Tika advises at most 75%",
+        "{3}"},
+    [FINDING_TOO_FEW_CORES] = {"too-few-cores", LEVEL_WARNING,
+        "with a CPU limit of {0}, parsing, garbage collection and the heartbeat share one core",
+        "set resources.limits.cpu to 2 or more"},
+    [FINDING_OVER_PROVISIONED] = {"over-provisioned", LEVEL_WARNING,
+        "{0} clients and the parent need {1} cores, and have {2}",
+        "set resources.limits.cpu to {1}, or {3}"},
+    [FINDING_SMALL_HEAP] = {"small-heap", LEVEL_WARNING,
+        "each client has {0} of heap; under {1}, {2} documents fail",
+        "{3}"},
+    [FINDING_SMALL_PARENT_HEAP] = {"small-parent-heap", LEVEL_NOTICE,
+        "the parent's heap of {0} holds a result of up to {1}, but pipes.maxIpcPayloadBytes allows {2}",
+        "set pipes.maxIpcPayloadBytes to {3}, or pass --parent-heap {4}"},
+    [FINDING_INHERITED_JVM_OPTIONS] = {"inherited-jvm-options", LEVEL_WARNING,
+        "{0} sets a heap or a CPU count, and every fork inherits it; {1}",
+        "take -Xmx, -Xms, -XX:MaxRAMPercentage and -XX:ActiveProcessorCount out of {0}"},
+    [FINDING_XML_HEAP_WINS] = {"xml-heap-wins", LEVEL_NOTICE,
+        "in Tika 3 an -Xmx under <forkedJvmArgs> in the XML config wins over parent.args{0}",
+        "keep -Xmx out of <forkedJvmArgs>, and the heap follows the limit"},
+    [FINDING_SETTING_NEEDED] = {"setting-needed", LEVEL_NOTICE,
+        "at these limits the sizer would by default choose fewer clients with more than {0} each",
+        "run it with --min-heap {1}, or set TIKA_SIZER_MIN_HEAP={1}"},
+
+    [FINDING_WRITE_FAILED] = {"write-failed", LEVEL_ERROR,
+        "{0}; the files that are there stay, and the write is tried again at each poll",
+        "give the output directory free space and write permission"},
+    [FINDING_RELOAD_FAILED] = {"reload-failed", LEVEL_WARNING,
+        "{0}; the config read before stays in use",
+        "mend the file and send SIGHUP again"},
+    [FINDING_POLLING_ONLY] = {"polling-only", LEVEL_NOTICE,
+        "inotify is not available ({0}), so a change may be seen only at the next poll",
+        "raise fs.inotify.max_user_instances and fs.inotify.max_user_watches on the node"},
+
+    [FINDING_NOT_WIRED] = {"not-wired", LEVEL_WARNING,
+        "Tika (pid {0}) runs without {1}, so {2}",
+        "{3}"},
+    [FINDING_RESTART_NEEDED] = {"restart-needed", LEVEL_WARNING,
+        "{0} can take {1} with every heap full, and the limit is {2}",
+        "{3}"},
+    [FINDING_RESTART_ADDS_FORKS] = {"restart-adds-forks", LEVEL_NOTICE,
+        "Tika runs with numClients={0}, and the limits now allow {1}",
+        "restart Tika when it suits you"},
+    [FINDING_CPU_THROTTLED] = {"cpu-throttled", LEVEL_WARNING,
+        "the CPU limit held Tika back in {0}% of {1} scheduling periods",
+        "raise resources.limits.cpu, or lower numClients"},
+    [FINDING_OOM_KILLED] = {"oom-killed", LEVEL_WARNING,
+        "the kernel's count of out-of-memory kills in Tika's cgroup is {0}",
+        "start Tika from the sizer's files; if it already does, raise --reserve or pass --ocr"},
+    [FINDING_TEMP_ON_TMPFS] = {"temp-on-tmpfs", LEVEL_WARNING,
+        "Tika's temp directory, {0}, is in memory, so spooled documents count against the limit",
+        "mount a disk there, or start Tika with -Djava.io.tmpdir= on one"},
+    [FINDING_OCR_THREADS_UNLIMITED] = {"ocr-threads-unlimited", LEVEL_WARNING,
+        "Tika can run {0} and has no OMP_THREAD_LIMIT, so each page starts several threads",
+        "set OMP_THREAD_LIMIT=1 in Tika's environment"},
+
+    [FINDING_TIKA_UNREACHABLE] = {"tika-unreachable", LEVEL_WARNING,
+        "{0}",
+        "check --tika-url, and server.metricsPort or --metrics-url"},
+    [FINDING_POOL_SATURATED] = {"pool-saturated", LEVEL_WARNING,
+        "{0} of {1} workers are busy, and {2} requests have been answered 429",
+        "add replicas; raise numClients only while numClients x 2 + 2 <= cores"},
+    [FINDING_FORKS_WAITING] = {"forks-waiting", LEVEL_NOTICE,
+        "{0} of {1} workers are busy but use little CPU, so they wait on a fetcher, the temp disk or a remote service",
+        "mend the slow dependency or add replicas; here more forks may help, with --cpus-per-fork 1"},
+    [FINDING_REQUESTS_REJECTED] = {"requests-rejected", LEVEL_NOTICE,
+        "{2} requests have been answered 429, yet only {0} of {1} workers are busy now",
+        "look for short bursts or a second pool, and raise pipes.maxWaitForClientMillis"},
+    [FINDING_FORK_OOM_RESTARTS] = {"fork-oom-restarts", LEVEL_WARNING,
+        "forks ran out of heap {0}",
+        "raise --min-heap, set embedded-limits and output-limits, or quarantine those documents"},
+    [FINDING_FORK_TIMEOUT_RESTARTS] = {"fork-timeout-restarts", LEVEL_WARNING,
+        "forks timed out {0}",
+        "lower timeout-limits and quarantine those documents, or give OCR its own server"},
+    [FINDING_FORK_CRASH_RESTARTS] = {"fork-crash-restarts", LEVEL_WARNING,
+        "forks crashed {0}",
+        "look in Tika's log for the crash report, and quarantine those documents"},
+    [FINDING_PARENT_HEAP_HIGH] = {"parent-heap-high", LEVEL_NOTICE,
+        "the parent uses {0} of its {1} heap, most likely on large results",
+        "set output-limits.writeLimit, or raise --parent-heap"},
+};
+/* clang-format on */
+
+static char *fill(const char *wording, const char *const *details) {
+    size_t count = 0;
+    while (details[count])
+        count++;
+    AUTO(text_free) Text text = {0};
+    for (const char *at = wording; *at; at++) {
+        if (at[0] == '{' && (size_t)(at[1] - '0') < count) {
+            text_add(&text, "%s", details[at[1] - '0']);
+            at += 2;
+        } else {
+            text_append(&text, at, 1);
+        }
+    }
+    return str_printable(text_str(&text));
+}
+
+static void finding_free(Finding *finding) {
+    free(finding->message);
+    free(finding->fix);
+    *finding = (Finding){0};
+}
+
+void findings_raise(Findings *findings, FindingCode code, const char *const *details) {
+    finding_free(&findings->of[code]);
+    findings->of[code] = (Finding){fill(WORDINGS[code].message, details), fill(WORDINGS[code].fix, details)};
+}
+
+void findings_copy(Findings *findings, const Findings *from, FindingCode code) {
+    if (findings_have(from, code)) {
+        str_assign(&findings->of[code].message, from->of[code].message);
+        str_assign(&findings->of[code].fix, from->of[code].fix);
+    }
+}
+
+bool findings_have(const Findings *findings, FindingCode code) {
+    return findings->of[code].message != NULL;
+}
+
+bool findings_are_serious(const Findings *findings) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++)
+        if (findings_have(findings, code) && finding_level(code) >= LEVEL_WARNING)
+            return true;
+    return false;
+}
+
+void findings_free(Findings *findings) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++)
+        finding_free(&findings->of[code]);
+}
+
+const char *finding_name(FindingCode code) {
+    return WORDINGS[code].name;
+}
+
+Level finding_level(FindingCode code) {
+    return WORDINGS[code].level;
+}
+
+const char *level_name(Level level) {
+    static const char *const NAMES[] = {
+        [LEVEL_NOTICE] = "notice", [LEVEL_WARNING] = "warning", [LEVEL_ERROR] = "error"};
+    return NAMES[level];
+}

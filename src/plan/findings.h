@@ -1,0 +1,80 @@
+/* What the sizer has to tell an operator. A code stands at most once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum { LEVEL_NOTICE, LEVEL_WARNING, LEVEL_ERROR } Level;
+
+/* In the order in which they are shown. */
+typedef enum {
+    FINDING_NO_CPU_LIMIT,
+    FINDING_NO_MEMORY_LIMIT,
+    FINDING_LIMIT_UNCONFIRMED,
+    FINDING_LIMIT_UNREADABLE,
+    FINDING_SHARED_LIMIT,
+    FINDING_OWN_CONTAINER,
+    FINDING_API_UNAVAILABLE,
+    FINDING_RESIZE_PENDING,
+
+    FINDING_DOES_NOT_FIT,
+    FINDING_HEAP_OVERCOMMIT,
+    FINDING_TOO_FEW_CORES,
+    FINDING_OVER_PROVISIONED,
+    FINDING_SMALL_HEAP,
+    FINDING_SMALL_PARENT_HEAP,
+    FINDING_INHERITED_JVM_OPTIONS,
+    FINDING_XML_HEAP_WINS,
+    FINDING_SETTING_NEEDED,
+
+    FINDING_WRITE_FAILED,
+    FINDING_RELOAD_FAILED,
+    FINDING_POLLING_ONLY,
+
+    FINDING_NOT_WIRED,
+    FINDING_RESTART_NEEDED,
+    FINDING_RESTART_ADDS_FORKS,
+    FINDING_CPU_THROTTLED,
+    FINDING_OOM_KILLED,
+    FINDING_TEMP_ON_TMPFS,
+    FINDING_OCR_THREADS_UNLIMITED,
+
+    FINDING_TIKA_UNREACHABLE,
+    FINDING_POOL_SATURATED,
+    FINDING_FORKS_WAITING,
+    FINDING_REQUESTS_REJECTED,
+    FINDING_FORK_OOM_RESTARTS,
+    FINDING_FORK_TIMEOUT_RESTARTS,
+    FINDING_FORK_CRASH_RESTARTS,
+    FINDING_PARENT_HEAP_HIGH,
+
+    FINDING_COUNT
+} FindingCode;
+
+typedef struct {
+    char *message; /* NULL while the finding does not stand */
+    char *fix;
+} Finding;
+
+typedef struct {
+    Finding of[FINDING_COUNT];
+} Findings;
+
+/* Raises a finding, in place of an earlier one with that code. The strings fill {0}, {1}... in its wording.
+ */
+#define RAISE(findings, code, ...) findings_raise(findings, code, (const char *const[]){__VA_ARGS__, NULL})
+void findings_raise(Findings *findings, FindingCode code, const char *const *details);
+
+/* Raises a finding as it stands in `from`, if it does. */
+void findings_copy(Findings *findings, const Findings *from, FindingCode code);
+
+bool findings_have(const Findings *findings, FindingCode code);
+
+/* Whether any warning or error stands. */
+bool findings_are_serious(const Findings *findings);
+
+void findings_free(Findings *findings);
+
+const char *finding_name(FindingCode code);
+Level finding_level(FindingCode code);
+const char *level_name(Level level);

@@ -1,0 +1,206 @@
+#include "plan/plan.h"
+
+#include "plan/constants.h"
+
+uint64_t shape_clients(Shape shape) {
+    return shape.pools * shape.num_clients;
+}
+
+uint64_t shape_forks(Shape shape) {
+    return shape.mode == MODE_PER_CLIENT ? shape_clients(shape) : shape.pools;
+}
+
+bool shape_equal(Shape a, Shape b) {
+    return a.mode == b.mode && a.pools == b.pools && a.num_clients == b.num_clients &&
+           a.parent_heap_bytes == b.parent_heap_bytes;
+}
+
+uint64_t jvm_overhead_bytes(uint64_t heap_bytes) {
+    return JVM_OVERHEAD_BYTES + divide_up(heap_bytes * JVM_OVERHEAD_PERCENT, 100 * MIB) * MIB;
+}
+
+static uint64_t reserve_bytes(Reserve reserve, uint64_t memory_bytes) {
+    uint64_t ppm = reserve.set ? reserve.ppm : RESERVE_PPM;
+    return reserve.bytes + divide_up(memory_bytes / MIB * ppm, PPM_WHOLE) * MIB;
+}
+
+void plan_account(Plan *plan, const Policy *policy) {
+    uint64_t parent_heap_bytes = plan->shape.parent_heap_bytes;
+    plan->forks = shape_forks(plan->shape);
+    plan->fork_overhead_bytes = jvm_overhead_bytes(plan->fork_heap_bytes);
+    plan->parent_overhead_bytes =
+        plan->shape.mode == MODE_WATCHDOG ? WATCHDOG_OVERHEAD_BYTES : jvm_overhead_bytes(parent_heap_bytes);
+    plan->external_bytes = shape_clients(plan->shape) * policy->external_bytes;
+    plan->reserve_bytes = reserve_bytes(policy->reserve, plan->memory_bytes);
+    plan->total_bytes = parent_heap_bytes + plan->parent_overhead_bytes +
+                        plan->forks * (plan->fork_heap_bytes + plan->fork_overhead_bytes) +
+                        plan->external_bytes + plan->reserve_bytes;
+    /* Whole MiB, like the reserve, so that one more byte of limit can never cost a fit. */
+    plan->fits = plan->total_bytes <= round_down(plan->memory_bytes, MIB);
+}
+
+uint64_t plan_heaps_bytes(const Plan *plan) {
+    return plan->shape.parent_heap_bytes + plan->forks * plan->fork_heap_bytes;
+}
+
+bool plan_heaps_keep_share(const Plan *plan) {
+    return plan_heaps_bytes(plan) <= plan->memory_bytes * HEAP_SHARE_PERCENT / 100;
+}
+
+uint64_t plan_client_heap_bytes(const Plan *plan) {
+    return plan->fork_heap_bytes / (plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1);
+}
+
+static uint64_t max_heap_bytes(const Policy *policy) {
+    return round_down(policy->max_heap_bytes ?: max_u64(MAX_HEAP_BYTES, policy->min_heap_bytes), MIB);
+}
+
+uint64_t plan_min_heap_bytes(const Policy *policy, uint64_t clients) {
+    uint64_t usual_bytes = clients <= FEW_CLIENTS ? MIN_HEAP_FEW_BYTES : MIN_HEAP_MANY_BYTES;
+    return min_u64(max_u64(policy->min_heap_bytes ?: usual_bytes, HEAP_FLOOR_BYTES), max_heap_bytes(policy));
+}
+
+static uint64_t cores_per_client(const Request *request) {
+    uint64_t users_slice = request->workload.mode == MODE_PER_CLIENT ? request->workload.fork.cpus : 0;
+    return max_u64(request->policy.cpus_per_fork ?: MIN_FORK_CORES, users_slice);
+}
+
+uint64_t plan_cores_needed(const Request *request, uint64_t num_clients) {
+    return request->workload.pools * num_clients * cores_per_client(request) + PARENT_CORES;
+}
+
+/* A plan with only the amounts to plan for. */
+static Plan plan_begin(const Limits *limits) {
+    Plan plan = {.millicores = limits->of[CPU].usable.amount,
+                 .memory_bytes = limits->of[MEMORY].usable.amount};
+    if (limits->of[CPU].state != LIMIT_SET)
+        plan.millicores = min_u64(plan.millicores, max_u64(UNLIMITED_MILLICORES, limits->request_millicores));
+    if (limits->of[MEMORY].state != LIMIT_SET)
+        plan.memory_bytes = plan.memory_bytes * UNLIMITED_MEMORY_PERCENT / 100;
+    plan.cores = divide_up(plan.millicores, MILLICORES_PER_CORE);
+    return plan;
+}
+
+uint64_t cores_beside_parent(uint64_t cores) {
+    return max_u64(cores, PARENT_CORES) - PARENT_CORES;
+}
+
+static uint64_t users_heap_bytes(const Request *request) {
+    return jvm_sizes_heap(&request->workload.fork, request->limits.of[MEMORY].usable.amount);
+}
+
+static bool has_room(Plan plan, const Policy *policy, uint64_t fork_heap_bytes) {
+    plan.fork_heap_bytes = fork_heap_bytes;
+    plan_account(&plan, policy);
+    return plan.fits && plan_heaps_keep_share(&plan);
+}
+
+static uint64_t largest_heap_bytes(const Plan *plan, const Policy *policy) {
+    uint64_t low_mib = 0;
+    uint64_t high_mib = max_heap_bytes(policy) / MIB;
+    while (low_mib < high_mib) {
+        uint64_t middle_mib = (low_mib + high_mib + 1) / 2;
+        if (has_room(*plan, policy, middle_mib * MIB))
+            low_mib = middle_mib;
+        else
+            high_mib = middle_mib - 1;
+    }
+    return low_mib * MIB;
+}
+
+static uint64_t floor_heap_bytes(const Policy *policy) {
+    return min_u64(HEAP_FLOOR_BYTES, max_heap_bytes(policy));
+}
+
+Plan plan_for_shape(const Request *request, Shape shape) {
+    const Policy *policy = &request->policy;
+    Plan plan = plan_begin(&request->limits);
+    plan.shape = shape;
+    plan.bound_by = BOUND_BY_USER;
+
+    uint64_t slice = max_u64(MIN_FORK_CORES, cores_beside_parent(plan.cores) / shape_forks(shape));
+    plan.fork_cpus = request->workload.fork.cpus ?: (shape.mode == MODE_PER_CLIENT ? slice : plan.cores);
+
+    plan.fork_heap_bytes = users_heap_bytes(request) ?: largest_heap_bytes(&plan, policy);
+    bool starved = !users_heap_bytes(request) && plan.fork_heap_bytes < floor_heap_bytes(policy);
+    if (starved) {
+        uint64_t most_bytes = round_down(plan.memory_bytes * TINY_LIMIT_HEAP_PERCENT / 100, MIB);
+        plan.fork_heap_bytes = min_u64(floor_heap_bytes(policy), max_u64(most_bytes, SMALLEST_HEAP_BYTES));
+    }
+    plan.fork_initial_heap_bytes = min_u64(request->workload.fork.initial_heap_bytes, plan.fork_heap_bytes);
+    plan_account(&plan, policy);
+    plan.fits = plan.fits && !starved;
+    return plan;
+}
+
+static uint64_t parent_heap_bytes(const Policy *policy, Shape shape, uint64_t memory_bytes) {
+    if (shape.mode == MODE_WATCHDOG)
+        return WATCHDOG_HEAP_BYTES;
+    if (policy->parent_heap_bytes)
+        return round_down(policy->parent_heap_bytes, MIB);
+    uint64_t extra_clients = max_u64(shape_clients(shape), FEW_CLIENTS) - FEW_CLIENTS;
+    uint64_t wanted_bytes = PARENT_HEAP_BYTES + extra_clients * PARENT_HEAP_PER_EXTRA_CLIENT_BYTES;
+    uint64_t allowed_bytes = round_down(memory_bytes / PARENT_HEAP_LIMIT_DIVISOR, PARENT_HEAP_STEP_BYTES);
+    return max_u64(PARENT_HEAP_MIN_BYTES, min_u64(wanted_bytes, allowed_bytes));
+}
+
+/* Gives the shape its parent heap, and says whether each fork can then have `fork_heap_bytes`.
+ *
+ * A step up in the parent's heap can take more than the growth that brought it. The parent then stays on the
+ * step below, so that more memory never costs a fork. */
+static bool settle_parent(const Request *request, Shape *shape, uint64_t fork_heap_bytes) {
+    const Policy *policy = &request->policy;
+    Plan plan = plan_begin(&request->limits);
+    shape->parent_heap_bytes = parent_heap_bytes(policy, *shape, plan.memory_bytes);
+    plan.shape = *shape;
+    if (has_room(plan, policy, fork_heap_bytes))
+        return true;
+
+    plan.memory_bytes = min_u64(plan.memory_bytes, shape->parent_heap_bytes * PARENT_HEAP_LIMIT_DIVISOR - 1);
+    plan.shape.parent_heap_bytes = parent_heap_bytes(policy, *shape, plan.memory_bytes);
+    if (!has_room(plan, policy, fork_heap_bytes))
+        return false;
+    *shape = plan.shape;
+    return true;
+}
+
+/* Whether memory allows this many clients. Settles the shape's parent heap either way. */
+static bool memory_allows(const Request *request, Shape *shape) {
+    uint64_t sharers = shape->mode == MODE_SHARED ? shape->num_clients : 1;
+    uint64_t wanted_bytes =
+        divide_up(sharers * plan_min_heap_bytes(&request->policy, shape_clients(*shape)), MIB) * MIB;
+    uint64_t users_bytes = users_heap_bytes(request);
+    if (!settle_parent(request, shape, users_bytes ?: wanted_bytes))
+        return false;
+    return sharers == 1 || wanted_bytes <= (users_bytes ?: max_heap_bytes(&request->policy));
+}
+
+Plan plan_make(const Request *request) {
+    const Policy *policy = &request->policy;
+    Shape shape = {.mode = request->workload.mode, .pools = request->workload.pools};
+    BoundBy bound_by = BOUND_BY_USER;
+
+    uint64_t fixed = policy->num_clients ?: request->workload.num_clients;
+    if (!fixed) {
+        uint64_t spare_cores = cores_beside_parent(plan_begin(&request->limits).cores);
+        uint64_t by_cpu =
+            shape.mode == MODE_WATCHDOG ? 1 : spare_cores / cores_per_client(request) / shape.pools;
+        shape.num_clients = min_u64(max_u64(by_cpu, 1), policy->max_clients ?: MAX_CLIENTS);
+        bound_by = shape.num_clients < by_cpu ? BOUND_BY_USER : BOUND_BY_CPU;
+    } else {
+        shape.num_clients = fixed;
+    }
+
+    while (!memory_allows(request, &shape)) {
+        if (fixed || shape.num_clients == 1) {
+            settle_parent(request, &shape, users_heap_bytes(request) ?: floor_heap_bytes(policy));
+            break;
+        }
+        shape.num_clients--;
+        bound_by = BOUND_BY_MEMORY;
+    }
+
+    Plan plan = plan_for_shape(request, shape);
+    plan.bound_by = bound_by;
+    return plan;
+}

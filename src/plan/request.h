@@ -1,0 +1,103 @@
+/* What goes into a plan: the limits, the facts in the user's config, and policy. 0 means "not set"
+ * throughout. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UNLIMITED UINT64_MAX
+
+enum { MAX_CLIENTS = 4096, MAX_POOLS = 16, ORIGIN_SIZE = 512 };
+
+/* Amounts of CPU are millicores, and amounts of memory are bytes. */
+typedef enum { CPU, MEMORY, RESOURCE_COUNT } Resource;
+
+typedef enum { LIMIT_NONE, LIMIT_SET, LIMIT_UNCONFIRMED } LimitState;
+
+typedef enum {
+    SOURCE_MACHINE,
+    SOURCE_CGROUP,
+    SOURCE_PROCESS,
+    SOURCE_DOWNWARD,
+    SOURCE_KUBERNETES,
+    SOURCE_STATED,
+} Source;
+
+/* An upper bound on a resource, and who says so. */
+typedef struct {
+    uint64_t amount;
+    Source source;
+    char origin[ORIGIN_SIZE]; /* the file, field or option, for people */
+} Bound;
+
+typedef struct {
+    Bound usable; /* the limit, or what the machine offers if that is less */
+    LimitState state;
+    uint64_t reported; /* what the downward API says, when that is unconfirmed */
+    uint64_t pending;  /* a larger limit that is announced and not yet enforced */
+    bool shared;       /* the limit is the pod's, so other containers draw on it */
+} Limit;
+
+typedef struct {
+    Limit of[RESOURCE_COUNT];
+    uint64_t request_millicores;
+} Limits;
+
+/* What a list of JVM options says about size. */
+typedef struct {
+    uint64_t heap_bytes;
+    uint64_t heap_ppm;      /* -XX:MaxRAMPercentage, which -Xmx beats */
+    uint64_t max_ram_bytes; /* -XX:MaxRAM, which the percentage then refers to */
+    uint64_t initial_heap_bytes;
+    uint64_t cpus;
+} JvmSizes;
+
+typedef enum {
+    MODE_PER_CLIENT, /* a fork for each client */
+    MODE_SHARED,     /* a fork for each pool */
+    MODE_WATCHDOG,   /* Tika 3: one child that serves and parses, beside an idle parent */
+} Mode;
+
+typedef struct {
+    Mode mode;
+    uint64_t pools; /* at least 1 */
+    uint64_t num_clients;
+    uint64_t max_payload_bytes;
+    JvmSizes fork;
+} Workload;
+
+typedef struct {
+    bool set;
+    uint64_t bytes;
+    uint64_t ppm; /* of the limit */
+} Reserve;
+
+typedef struct {
+    uint64_t num_clients;
+    uint64_t max_clients;
+    uint64_t cpus_per_fork;
+    uint64_t min_heap_bytes;
+    uint64_t max_heap_bytes;
+    uint64_t parent_heap_bytes;
+    uint64_t external_bytes; /* for each client */
+    Reserve reserve;
+} Policy;
+
+typedef struct {
+    Limits limits;
+    Workload workload;
+    Policy policy;
+} Request;
+
+/* The names that the JSON uses. */
+const char *source_name(Source source);
+const char *limit_state_name(LimitState state);
+
+/* "cpu" or "memory", as Kubernetes spells them. */
+const char *resource_name(Resource resource);
+
+/* A limit that an option states. */
+Limit limit_stated(uint64_t amount, const char *option);
+
+/* The heap that these options give where Java sees `visible_bytes`, or 0 if they say nothing of it. */
+uint64_t jvm_sizes_heap(const JvmSizes *sizes, uint64_t visible_bytes);

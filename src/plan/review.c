@@ -1,0 +1,141 @@
+#include "plan/review.h"
+
+#include "base/cleanup.h"
+#include "base/label.h"
+#include "base/text.h"
+#include "plan/constants.h"
+#include "plan/inverse.h"
+
+static const char USE_THE_SIZER[] = "start Tika afresh from the sizer's files, or lower -Xmx or numClients";
+
+/* Adds "cpu 4" or "memory 8192 MiB" to a list, if there is an amount. */
+static void list_amount(Text *list, Resource resource, uint64_t amount) {
+    if (amount)
+        text_add(list, "%s%s %s", list->length ? " and " : "", resource_name(resource),
+                 (resource == CPU ? label_cpus(amount) : label_mib(amount)).text);
+}
+
+static void review_limits(const Limits *limits, const Plan *plan, Findings *findings) {
+    const Limit *cpu = &limits->of[CPU];
+    const Limit *memory = &limits->of[MEMORY];
+    if (cpu->state == LIMIT_NONE)
+        RAISE(findings, FINDING_NO_CPU_LIMIT, label_cpus(cpu->usable.amount).text,
+              label_cpus(plan->millicores).text);
+    if (memory->state == LIMIT_NONE)
+        RAISE(findings, FINDING_NO_MEMORY_LIMIT, label_mib(memory->usable.amount).text,
+              label_mib(plan->memory_bytes).text, label_quantity(round_down(plan->memory_bytes, MIB)).text);
+
+    AUTO(text_free) Text unconfirmed = {0};
+    AUTO(text_free) Text names = {0};
+    AUTO(text_free) Text pending = {0};
+    AUTO(text_free) Text shared = {0};
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const Limit *limit = &limits->of[resource];
+        if (limit->state == LIMIT_UNCONFIRMED) {
+            list_amount(&unconfirmed, resource, limit->reported);
+            text_add(&names, "%s%s", names.length ? "," : "", resource_name(resource));
+        }
+        list_amount(&pending, resource, limit->pending);
+        list_amount(&shared, resource, limit->shared ? limit->usable.amount : 0);
+    }
+    if (unconfirmed.length)
+        RAISE(findings, FINDING_LIMIT_UNCONFIRMED, unconfirmed.data, names.data);
+    if (pending.length)
+        RAISE(findings, FINDING_RESIZE_PENDING, pending.data);
+    if (shared.length)
+        RAISE(findings, FINDING_SHARED_LIMIT, shared.data);
+}
+
+void review_cores(const Plan *plan, const char *remedy, Findings *findings) {
+    uint64_t clients = shape_clients(plan->shape);
+    uint64_t needed = clients * MIN_FORK_CORES + PARENT_CORES;
+    if (plan->cores < MIN_FORK_CORES)
+        RAISE(findings, FINDING_TOO_FEW_CORES, label_cpus(plan->millicores).text);
+    if (plan->shape.mode != MODE_WATCHDOG && clients > 1 && needed > plan->cores)
+        RAISE(findings, FINDING_OVER_PROVISIONED, label_number(clients).text, label_number(needed).text,
+              label_number(plan->cores).text, remedy);
+}
+
+static void review_parent(const Request *request, const Plan *plan, Findings *findings) {
+    uint64_t payload_bytes = request->workload.max_payload_bytes ?: DEFAULT_PAYLOAD_BYTES;
+    uint64_t holds_bytes = round_down(plan->shape.parent_heap_bytes / PARENT_HEAP_PER_PAYLOAD, MIB);
+    uint64_t needed_bytes = payload_bytes * PARENT_HEAP_PER_PAYLOAD;
+    if (plan->shape.mode != MODE_WATCHDOG && plan->shape.parent_heap_bytes < needed_bytes)
+        RAISE(findings, FINDING_SMALL_PARENT_HEAP, label_mib(plan->shape.parent_heap_bytes).text,
+              label_mib(holds_bytes).text, label_mib(payload_bytes).text, label_number(holds_bytes).text,
+              label_quantity(needed_bytes).text);
+}
+
+static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *fix, Findings *findings) {
+    uint64_t heaps_bytes = plan_heaps_bytes(plan);
+    if (!plan->fits)
+        RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text,
+              label_mib(plan->memory_bytes).text, fix);
+    if (!plan_heaps_keep_share(plan))
+        RAISE(findings, FINDING_HEAP_OVERCOMMIT, label_mib(heaps_bytes).text,
+              label_number(divide_up(heaps_bytes / KIB * 100, plan->memory_bytes / KIB ?: 1)).text,
+              label_mib(plan->memory_bytes).text, fix);
+}
+
+static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix, Findings *findings) {
+    if (plan_client_heap_bytes(plan) < least_bytes)
+        RAISE(findings, FINDING_SMALL_HEAP, label_mib(plan_client_heap_bytes(plan)).text,
+              label_mib(least_bytes).text, least_bytes <= HEAP_FLOOR_BYTES ? "ordinary" : "large", fix);
+}
+
+static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
+    review_limits(&request->limits, plan, findings);
+    review_cores(plan,
+                 plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints",
+                 findings);
+    review_parent(request, plan, findings);
+}
+
+/* The smallest limit at which the plan's own count of clients fits with this heap each. */
+static uint64_t limit_for(const Request *request, const Plan *plan, uint64_t client_heap_bytes) {
+    Request same_count = *request;
+    same_count.policy.num_clients = plan->shape.num_clients;
+    return smallest_memory_bytes(&same_count, plan->shape.num_clients, client_heap_bytes);
+}
+
+static char *memory_fix(uint64_t limit_bytes, const char *alternative) {
+    if (!limit_bytes)
+        return str_format("%s", alternative ?: "lower --reserve");
+    return str_format("set resources.limits.memory to %s or more%s%s", label_quantity(limit_bytes).text,
+                      alternative ? ", or " : "", alternative ?: "");
+}
+
+void review_plan(const Request *request, const Plan *plan, Findings *findings) {
+    review_surroundings(request, plan, findings);
+
+    bool users_heap = jvm_sizes_heap(&request->workload.fork, plan->memory_bytes) > 0;
+    const char *alternative = plan->shape.num_clients > 1 ? "lower numClients" : NULL;
+    if (users_heap)
+        alternative = plan->shape.mode == MODE_WATCHDOG
+                          ? "lower the heap in the config"
+                          : "lower the heap in the config, or pass --override-config";
+    if (!plan->fits || !plan_heaps_keep_share(plan)) {
+        uint64_t limit_bytes = plan->fits ? plan_heaps_bytes(plan) / HEAP_SHARE_PERCENT * 100 + MIB
+                                          : limit_for(request, plan, 0);
+        bool follows_limit = users_heap && !request->workload.fork.heap_bytes;
+        AUTO_FREE char *fix = memory_fix(follows_limit ? 0 : limit_bytes, alternative);
+        review_budget(plan, users_heap || !limit_bytes ? plan->total_bytes : limit_bytes, fix, findings);
+    }
+
+    uint64_t least_bytes = users_heap ? HEAP_FLOOR_BYTES : request->policy.min_heap_bytes ?: SMALL_HEAP_BYTES;
+    least_bytes = max_u64(least_bytes, HEAP_FLOOR_BYTES);
+    if (plan->fits && plan_client_heap_bytes(plan) < least_bytes) {
+        uint64_t limit_bytes = users_heap ? 0 : limit_for(request, plan, least_bytes);
+        AUTO_FREE char *fix = limit_bytes
+                                  ? memory_fix(limit_bytes, alternative)
+                                  : str_format("raise %s", users_heap ? "-Xmx in the config" : "--max-heap");
+        review_heap(plan, least_bytes, fix, findings);
+    }
+}
+
+void review_unaided(const Request *request, const Plan *plan, Findings *findings) {
+    review_surroundings(request, plan, findings);
+    review_budget(plan, plan->total_bytes, USE_THE_SIZER, findings);
+    review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients",
+                findings);
+}

@@ -1,0 +1,14 @@
+/* The findings that follow from limits and a plan alone. */
+#pragma once
+
+#include "plan/findings.h"
+#include "plan/plan.h"
+
+/* Reviews a plan of ours. */
+void review_plan(const Request *request, const Plan *plan, Findings *findings);
+
+/* Reviews sizes that Tika or its operator chose. */
+void review_unaided(const Request *request, const Plan *plan, Findings *findings);
+
+/* The CPU rule alone. `remedy` is the way to fewer clients. */
+void review_cores(const Plan *plan, const char *remedy, Findings *findings);

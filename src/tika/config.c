@@ -1,0 +1,76 @@
+#include "tika/config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/label.h"
+#include "tika/config_json.h"
+#include "tika/config_xml.h"
+#include "tika/json_text.h"
+#include "tika/jvm.h"
+
+static int read_config(const char *path, Text *text, struct stat *file, Error *error) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int r = fd < 0 || fstat(fd, file) < 0 ? -errno : file_read_fd(fd, MAX_CONFIG_BYTES, text);
+    if (r == -EFBIG)
+        return error_input(error, "it is larger than the limit of %s", label_mib(MAX_CONFIG_BYTES).text);
+    if (r < 0)
+        return error_input(error, "%s", strerror(-r));
+    /* With or without a byte order mark, the first ASCII character comes with a zero byte. */
+    if (strlen(text->data) < min_u64(text->length, 4))
+        return error_input(error, "line 1, column 1: this is UTF-16 or UTF-32; save the file as UTF-8");
+    return 0;
+}
+
+static int load(const ConfigSource *source, TikaConfig *config, Error *error) {
+    AUTO(text_free) Text text = {0};
+    int r = source->path ? read_config(source->path, &text, &config->file, error) : 0;
+    if (r < 0)
+        return r;
+
+    config->workload.pools = 1;
+    if (source->version == TIKA_3) {
+        config->workload.mode = MODE_WATCHDOG;
+        return source->path ? config_read_xml(text.data, source->view, config, error) : 0;
+    }
+    if (!source->path)
+        text_add(&text, "{}");
+    r = json_text_parse(&text, &config->document, error);
+    return r < 0 ? r : config_read_json(source, config, error);
+}
+
+int config_load(const ConfigSource *source, TikaConfig *config, Error *error) {
+    int r = load(source, config, error);
+    if (r < 0) {
+        config_free(config);
+        return error_context(error, r, "%s", source->path);
+    }
+    if (source->override)
+        config_discard_sizes(config);
+    return 0;
+}
+
+void config_discard_sizes(TikaConfig *config) {
+    if (!config->document)
+        return; /* Tika 3 reads the XML itself, so what is there stays */
+    Strings kept = {0};
+    for (size_t i = 0; i < config->jvm_args.count; i++)
+        if (!jvm_argument_sets_size(config->resolved_jvm_args.items[i]))
+            strings_add(&kept, "%s", config->jvm_args.items[i]);
+    strings_free(&config->jvm_args);
+    strings_free(&config->resolved_jvm_args);
+    strings_add_all(&config->resolved_jvm_args, &kept);
+    config->jvm_args = kept;
+    config->workload.num_clients = 0;
+    config->workload.fork = (JvmSizes){.initial_heap_bytes = config->workload.fork.initial_heap_bytes};
+}
+
+void config_free(TikaConfig *config) {
+    json_decref(config->document);
+    strings_free(&config->jvm_args);
+    strings_free(&config->resolved_jvm_args);
+    *config = (TikaConfig){0};
+}

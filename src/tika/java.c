@@ -1,0 +1,93 @@
+#include "tika/java.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+
+static bool takes_next_word(const char *option) {
+    return str_lists(
+        "-cp -classpath --class-path -p --module-path --upgrade-module-path --add-modules --add-opens "
+        "--add-exports --add-reads --patch-module --limit-modules --enable-native-access",
+        " ", option);
+}
+
+static Role role_of(const char *main) {
+    if (str_ends_with(main, ".jar"))
+        return str_after(path_name(main), "tika-") ? ROLE_TIKA : ROLE_OTHER;
+    if (!str_after(main, "org.apache.tika."))
+        return ROLE_OTHER;
+    if (str_ends_with(main, ".PipesServer"))
+        return ROLE_FORK;
+    return str_ends_with(main, ".TikaServerProcess") ? ROLE_SERVER : ROLE_TIKA;
+}
+
+int java_read(const char *root, const Process *process, Java *java) {
+    AUTO(strings_free) Strings words = {0};
+    int r = process_strings(root, process->pid, "cmdline", &words);
+    if (r < 0)
+        return r;
+    if (words.count == 0 ||
+        !(str_equal(process->name, "java") || str_equal(path_name(words.items[0]), "java")))
+        return -ENOEXEC;
+
+    *java = (Java){.process = *process, .view.proc_dir = process_dir(root, process->pid)};
+    size_t at = 1;
+    for (; at < words.count && (words.items[at][0] == '-' || words.items[at][0] == '@'); at++) {
+        if (takes_next_word(words.items[at]))
+            at++;
+        else if (!str_equal(words.items[at], "-jar"))
+            strings_add(&java->jvm_args, "%s", words.items[at]);
+    }
+    if (at < words.count)
+        java->role = role_of(words.items[at++]);
+    for (; at < words.count; at++)
+        strings_add(&java->program_args, "%s", words.items[at]);
+    return 0;
+}
+
+void java_free(Java *java) {
+    view_free(&java->view);
+    strings_free(&java->jvm_args);
+    strings_free(&java->program_args);
+    *java = (Java){0};
+}
+
+const char *java_option(const Java *java, const char *short_name, const char *long_name) {
+    const Strings *words = &java->program_args;
+    for (size_t i = 0; i < words->count; i++) {
+        const char *rest = str_after(words->items[i], long_name) ?: str_after(words->items[i], short_name);
+        if (rest && *rest == '=')
+            return rest + 1;
+        if (rest && !*rest && i + 1 < words->count)
+            return words->items[i + 1];
+    }
+    return NULL;
+}
+
+static bool is_tika(const char *root, const Process *process) {
+    AUTO(java_free) Java java = {0};
+    return java_read(root, process, &java) == 0 && (java.role == ROLE_TIKA || java.role == ROLE_SERVER);
+}
+
+int java_find_tika(const char *root, Process *tika, Error *error) {
+    AUTO(processes_free) Processes processes = processes_list(root);
+    const Process *found = NULL;
+    for (size_t i = 0; i < processes.count; i++) {
+        const Process *process = &processes.items[i];
+        Process parent = {0};
+        /* Tika 3's child is not a second Tika, and nor is a fork in the instant before its exec. */
+        if (!is_tika(root, process) ||
+            (process_read(root, process->parent_pid, &parent) == 0 && is_tika(root, &parent)))
+            continue;
+        if (found)
+            return error_set(error, -EEXIST, "--pid auto: more than one Tika runs (pids %d and %d); name one",
+                             found->pid, process->pid);
+        found = process;
+    }
+    if (!found)
+        return error_set(error, -ESRCH, "--pid auto: no Tika runs in this process namespace");
+    *tika = *found;
+    return 0;
+}

@@ -1,0 +1,29 @@
+/* Tika's JVMs among the running processes. */
+#pragma once
+
+#include "tika/process.h"
+
+typedef enum {
+    ROLE_OTHER,  /* a JVM that may embed Tika, but cannot be told to */
+    ROLE_TIKA,   /* one of Tika's own programs: the server, gRPC or the batch CLI */
+    ROLE_SERVER, /* Tika's server proper, which in Tika 3 is the watchdog's child */
+    ROLE_FORK,   /* a pipes worker */
+} Role;
+
+typedef struct {
+    Process process;
+    Role role;
+    View view;
+    Strings jvm_args;     /* before the main class or jar */
+    Strings program_args; /* after it */
+} Java;
+
+/* Fills *java, which must be empty, or leaves it so. -ENOEXEC for a process that is no JVM. */
+int java_read(const char *root, const Process *process, Java *java);
+void java_free(Java *java);
+
+/* The value of a program option, as in `-c FILE`, `--config FILE` or `--config=FILE`, or NULL. */
+const char *java_option(const Java *java, const char *short_name, const char *long_name);
+
+/* Finds the one Tika that runs. -ESRCH when there is none. */
+int java_find_tika(const char *root, Process *tika, Error *error);

@@ -1,0 +1,73 @@
+#include "tika/unaided.h"
+
+#include "base/cleanup.h"
+#include "plan/constants.h"
+#include "tika/jvm.h"
+
+enum { DEFAULT_MAX_CLIENTS = 4, SINGLE_FORK_HEAP_PERCENT = 60 };
+
+/* Tika looks at the entries as written: not into an argfile, and not at the environment. */
+static bool has_literal(const Strings *arguments, const char *prefix) {
+    for (size_t i = 0; i < arguments->count; i++)
+        if (str_after(arguments->items[i], prefix))
+            return true;
+    return false;
+}
+
+static uint64_t default_clients(TikaVersion version, uint64_t cores) {
+    if (version == TIKA_3)
+        return 1;
+    if (version == TIKA_4_EARLY)
+        return DEFAULT_MAX_CLIENTS;
+    return max_u64(1, min_u64(DEFAULT_MAX_CLIENTS, cores_beside_parent(cores) / MIN_FORK_CORES));
+}
+
+/* Each pool divides the host by its own count, as if it were alone. */
+static void inject(TikaVersion version, uint64_t cores, uint64_t num_clients, Strings *arguments) {
+    bool has_heap = has_literal(arguments, "-Xmx") || has_literal(arguments, "-XX:MaxRAMPercentage") ||
+                    has_literal(arguments, "-XX:MaxRAMFraction");
+    uint64_t percent =
+        num_clients == 1 ? SINGLE_FORK_HEAP_PERCENT : max_u64(1, HEAP_SHARE_PERCENT / num_clients);
+    if (!has_heap && version != TIKA_4_EARLY)
+        strings_add(arguments, "-XX:MaxRAMPercentage=%ju", (uintmax_t)percent);
+
+    uint64_t slice = cores_beside_parent(cores) / num_clients;
+    bool skips =
+        (version < TIKA_4_1 && slice < MIN_FORK_CORES) || (version == TIKA_4_EARLY && num_clients == 1);
+    if (!has_literal(arguments, "-XX:ActiveProcessorCount=") && !skips)
+        strings_add(arguments, "-XX:ActiveProcessorCount=%ju", (uintmax_t)max_u64(slice, MIN_FORK_CORES));
+}
+
+static JvmSizes launch_sizes(const View *view, const Strings *arguments) {
+    AUTO(jvm_options_free) JvmOptions options = {0};
+    jvm_options_launch(&options, view, arguments);
+    return options.sizes;
+}
+
+Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_args) {
+    const Workload *workload = &request->workload;
+    Plan plan = {.millicores = request->limits.of[CPU].usable.amount,
+                 .memory_bytes = request->limits.of[MEMORY].usable.amount};
+    plan.cores = divide_up(plan.millicores, MILLICORES_PER_CORE);
+
+    JvmSizes parent = launch_sizes(launch->view, launch->parent_args);
+    uint64_t host_cores = parent.cpus ?: plan.cores;
+    plan.bound_by = workload->num_clients ? BOUND_BY_USER : BOUND_BY_CPU;
+    plan.shape = (Shape){
+        .mode = workload->mode,
+        .pools = workload->pools,
+        .num_clients = workload->num_clients ?: default_clients(launch->version, host_cores),
+        .parent_heap_bytes = workload->mode == MODE_WATCHDOG ? WATCHDOG_HEAP_BYTES
+                                                             : jvm_heap_bytes(&parent, plan.memory_bytes),
+    };
+
+    strings_add_all(fork_args, &launch->config->resolved_jvm_args);
+    if (workload->mode == MODE_PER_CLIENT)
+        inject(launch->version, host_cores, plan.shape.num_clients, fork_args);
+
+    JvmSizes fork = launch_sizes(launch->view, fork_args);
+    plan.fork_heap_bytes = jvm_heap_bytes(&fork, plan.memory_bytes);
+    plan.fork_cpus = fork.cpus ?: plan.cores;
+    plan_account(&plan, &request->policy);
+    return plan;
+}

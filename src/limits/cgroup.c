@@ -1,0 +1,181 @@
+#include "limits/cgroup.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "limits/kernel_text.h"
+#include "limits/machine.h"
+
+/* Turns a file's content into an amount. The directory is there for a value that takes two files. */
+typedef int Parser(const char *directory, char *content, uint64_t *amount);
+
+static int v2_quota(const char *directory, char *content, uint64_t *millicores) {
+    (void)directory;
+    return parse_cpu_max(content, millicores);
+}
+
+static int v1_quota(const char *directory, char *content, uint64_t *millicores) {
+    AUTO(text_free) Text period = {0};
+    uint64_t quota_us = 0;
+    uint64_t period_us = 1;
+    if (parse_limit(content, &quota_us) < 0)
+        return -EINVAL;
+    if (quota_us != UNLIMITED && (file_read_small(directory, "cpu.cfs_period_us", &period) < 0 ||
+                                  parse_limit(period.data, &period_us) < 0))
+        return -EINVAL;
+    return quota_millicores(quota_us, period_us, millicores);
+}
+
+static int cpu_list(const char *directory, char *content, uint64_t *millicores) {
+    (void)directory;
+    return parse_cpu_list(content, millicores);
+}
+
+static int byte_count(const char *directory, char *content, uint64_t *bytes) {
+    (void)directory;
+    return parse_limit(content, bytes);
+}
+
+/* v1 gives the smallest limit above a cgroup here, even where those ancestors are not mounted. */
+static int v1_inherited(const char *directory, char *content, uint64_t *bytes) {
+    (void)directory;
+    *bytes = line_number(content, "hierarchical_memory_limit ", UNLIMITED);
+    return 0;
+}
+
+typedef struct {
+    Controller controller;
+    const char *name;
+    Parser *parse;
+    bool leaf_only;        /* the kernel has already taken the ancestors into account */
+    const char *companion; /* another file whose writing changes the amount */
+} LimitFile;
+
+/* The two versions share no name, so both are tried everywhere. */
+static const LimitFile FILES[] = {
+    {CONTROLLER_CPU, "cpu.max", v2_quota, false, "../cgroup.subtree_control"},
+    {CONTROLLER_CPU, "cpu.cfs_quota_us", v1_quota, false, "cpu.cfs_period_us"},
+    {CONTROLLER_CPUSET, "cpuset.cpus.effective", cpu_list, false, "cpuset.cpus"},
+    {CONTROLLER_CPUSET, "cpuset.effective_cpus", cpu_list, true, NULL},
+    {CONTROLLER_CPUSET, "cpuset.cpus", cpu_list, true, NULL},
+    {CONTROLLER_MEMORY, "memory.max", byte_count, false, "../cgroup.subtree_control"},
+    {CONTROLLER_MEMORY, "memory.high", byte_count, false, NULL},
+    {CONTROLLER_MEMORY, "memory.limit_in_bytes", byte_count, false, NULL},
+    {CONTROLLER_MEMORY, "memory.stat", v1_inherited, true, NULL},
+};
+
+typedef struct {
+    const Probe *probe;
+    Source source;
+    Reading *reading;
+} Walk;
+
+static Resource resource_of(Controller controller) {
+    return controller == CONTROLLER_MEMORY ? MEMORY : CPU;
+}
+
+/* In v2, cpuset.cpus is only a wish and memory.stat holds no limit. */
+static bool applies(const LimitFile *file, const char *directory, bool at_leaf) {
+    return !file->leaf_only || (at_leaf && !file_exists(directory, "cgroup.controllers") &&
+                                !file_exists(directory, "cpuset.cpus.effective"));
+}
+
+static int read_limit_file(const Walk *walk, const LimitFile *file, const char *directory, Error *error) {
+    strings_add(walk->probe->watch_paths, "%s/%s", directory, file->name);
+    if (file->companion)
+        strings_add(walk->probe->watch_paths, "%s/%s", directory, file->companion);
+
+    AUTO(text_free) Text content = {0};
+    int r = file_read_small(directory, file->name, &content);
+    if (r == -ENOENT)
+        return 0;
+    if (r < 0)
+        return error_system(error, r, "%s/%s", directory, file->name);
+    uint64_t amount = 0;
+    if (file->parse(directory, content.data, &amount) < 0)
+        return error_set(error, -EBADMSG, "%s/%s: %s", directory, file->name,
+                         content.length ? "not a limit as the kernel writes it" : "the file is empty");
+
+    Reading *reading = walk->reading;
+    Bound *bound = file->controller == CONTROLLER_CPUSET ? &reading->capacity[CPU]
+                                                         : &reading->limit[resource_of(file->controller)];
+    bound_lower(bound, amount, walk->source, "%s/%s", directory, file->name);
+    return 0;
+}
+
+static int read_level(const Walk *walk, Controller controller, const char *directory, bool at_leaf,
+                      Error *error) {
+    int r = 0;
+    for (size_t i = 0; i < COUNT_OF(FILES) && r == 0; i++)
+        if (FILES[i].controller == controller && applies(&FILES[i], directory, at_leaf))
+            r = read_limit_file(walk, &FILES[i], directory, error);
+    return r;
+}
+
+static int read_controller(const Walk *walk, Controller controller, const CgroupPath *path, Error *error) {
+    AUTO_FREE char *directory = str_format("%s", path->leaf);
+    CgroupPath level = {directory, path->top_length};
+    int r = read_level(walk, controller, directory, true, error);
+    while (r == 0 && cgroup_path_ascend(&level))
+        r = read_level(walk, controller, directory, false, error);
+    if (r < 0)
+        return r;
+    /* A cgroup that was removed while we read has no files, which is not the same as no limits. */
+    return access(path->leaf, X_OK) < 0 ? error_system(error, -errno, "%s", path->leaf) : 0;
+}
+
+static int read_cgroup(const Walk *walk, const Cgroup *cgroup, Error *error) {
+    for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+        if (!cgroup->of[controller].leaf || walk->probe->stated[resource_of(controller)])
+            continue;
+        int r = read_controller(walk, controller, &cgroup->of[controller], error);
+        if (r < 0)
+            return r;
+    }
+    walk->reading->answered = true;
+    return 0;
+}
+
+static char *proc_dir_of(const char *root, pid_t pid) {
+    return pid ? str_format("%s/proc/%d", root, pid) : str_format("%s/proc/self", root);
+}
+
+int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error) {
+    AUTO_FREE char *proc_dir = proc_dir_of(root, pid);
+    AUTO_FREE char *mount_prefix = pid ? str_format("%s/root", proc_dir) : str_format("%s", root);
+    if (pid && access(mount_prefix, X_OK) < 0)
+        return error_system(error, -errno, "%s", mount_prefix);
+    return cgroup_of_process(proc_dir, mount_prefix, cgroup, error);
+}
+
+int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error) {
+    AUTO(cgroup_free) Cgroup cgroup = {0};
+    AUTO_FREE char *proc_dir = proc_dir_of(probe->root, pid);
+    int r = cgroup_find(probe->root, pid, &cgroup, error);
+    if (r == 0)
+        r = read_cgroup(&(Walk){probe, pid ? SOURCE_PROCESS : SOURCE_CGROUP, reading}, &cgroup, error);
+    machine_read_affinity(proc_dir, pid ? SOURCE_PROCESS : SOURCE_MACHINE, reading);
+    return r;
+}
+
+int cgroup_read_directory(const Probe *probe, const char *directory, Reading *reading, Error *error) {
+    AUTO(cgroup_free) Cgroup cgroup = {0};
+    int r = cgroup_at(directory, &cgroup, error);
+    return r < 0 ? r : read_cgroup(&(Walk){probe, SOURCE_CGROUP, reading}, &cgroup, error);
+}
+
+bool cgroup_bound_vanished(const Bound *bound) {
+    bool whole_path = strlen(bound->origin) < sizeof bound->origin - 1;
+    if (bound->source != SOURCE_CGROUP || !whole_path || access(bound->origin, F_OK) == 0)
+        return false;
+    const char *name = path_name(bound->origin);
+    AUTO_FREE char *directory = path_directory(bound->origin);
+    AUTO_FREE char *controller = str_format("%.*s", (int)strcspn(name, "."), name);
+    AUTO(text_free) Text enabled = {0};
+    /* Where the directory went too, our process was moved, and its new cgroup has answered. */
+    return file_exists(directory, "") && (file_read_small(directory, "cgroup.controllers", &enabled) < 0 ||
+                                          str_lists(enabled.data, WHITESPACE, controller));
+}

@@ -1,0 +1,18 @@
+/* The limits of a cgroup: the smallest from its leaf up to the highest ancestor that can be seen. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "limits/cgroup_path.h"
+#include "limits/reading.h"
+
+/* The cgroup of a process, or our own for pid 0. */
+int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error);
+
+/* Reads the cgroup and the CPU affinity of a process, or our own for pid 0. */
+int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error);
+
+int cgroup_read_directory(const Probe *probe, const char *directory, Reading *reading, Error *error);
+
+/* Whether the file that gave this bound has gone, other than by its controller being switched off. */
+bool cgroup_bound_vanished(const Bound *bound);

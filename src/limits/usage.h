@@ -1,0 +1,14 @@
+/* How a process's cgroup has fared under its limits. What the kernel does not tell is 0. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    uint64_t memory_bytes; /* page cache included */
+    uint64_t oom_kills;
+    uint64_t periods;
+    uint64_t throttled_periods;
+} Usage;
+
+Usage usage_read(const char *root, pid_t pid);

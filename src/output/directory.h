@@ -1,0 +1,55 @@
+/* The output directory: one writer at a time, and each file replaced whole or not at all. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+typedef struct {
+    const char *path;
+    int fd; /* holds the lock; -1 while closed */
+} Directory;
+
+/* Who may read a file. */
+typedef struct {
+    mode_t mode;
+    uid_t owner; /* these two matter only where others may not read */
+    gid_t group;
+} Access;
+
+#define ACCESS_PUBLIC ((Access){.mode = 0644})
+
+typedef struct {
+    char *name;
+    Text content;
+    Access access;
+    bool staged;
+} OutputFile;
+
+/* Files in the order in which they must appear. */
+typedef struct {
+    OutputFile *items;
+    size_t count;
+} Batch;
+
+/* No more readable than `source`; public if that is all zeros. */
+Access access_like(const struct stat *source);
+
+/* Takes over the content. */
+void batch_add(Batch *batch, const char *name, Text content, Access access);
+void batch_free(Batch *batch);
+
+/* Creates, opens and locks the directory and clears what a killed writer left, unless all that is done and
+ * the directory is still the one at the path. */
+int directory_claim(Directory *directory, Error *error);
+void directory_close(Directory *directory);
+
+/* The names in the directory. */
+Strings directory_names(const Directory *directory);
+
+/* Reads a regular file, never through a symbolic link. `status` is optional. */
+int directory_read(const Directory *directory, const char *name, Text *content, struct stat *status);
+
+/* Writes the files that differ, and only then moves them into place. Returns how many it replaced. */
+int directory_write(const Directory *directory, Batch *batch, Error *error);

@@ -1,0 +1,71 @@
+#include "output/publish.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "output/names.h"
+
+static void add_argfile(Batch *batch, const char *name, Strings arguments) {
+    batch_add(batch, name, render_argfile(&arguments), ACCESS_PUBLIC);
+    strings_free(&arguments);
+}
+
+static void note_argfile(Argfiles *argfiles, const char *name) {
+    if (argfile_shape(name, &(Shape){0}) && !strings_contain(argfiles, name))
+        strings_add(argfiles, "%s", name);
+}
+
+void publish_add_files(Batch *batch, const Directory *directory, Argfiles *argfiles, const Request *request,
+                       const Rendering *rendering) {
+    AUTO(strings_free) Strings names = directory_names(directory);
+    for (size_t i = 0; i < names.count; i++)
+        note_argfile(argfiles, names.items[i]);
+    if (rendering->config->document)
+        note_argfile(argfiles, argfile_name(rendering->plan->shape).text);
+
+    /* Whichever config a parent started from, its next fork must fit today's limits. */
+    for (size_t i = 0; i < argfiles->count; i++) {
+        Shape shape = {0};
+        argfile_shape(argfiles->items[i], &shape);
+        Plan plan = plan_for_shape(request, shape);
+        add_argfile(batch, argfiles->items[i], fork_size_args(&plan));
+    }
+
+    /* These carry the user's JVM arguments, which may hold credentials just as the config may. */
+    Access private = access_like(&rendering->config->file);
+    add_argfile(batch, PARENT_ARGS_NAME, parent_size_args(rendering->plan));
+    if (rendering->config->document)
+        batch_add(batch, CONFIG_NAME, render_config(rendering), private);
+    batch_add(batch, ENV_NAME, render_env(rendering), private);
+}
+
+static int check_file(const Directory *directory, const char *name, Error *error) {
+    struct stat status;
+    if (fstatat(directory->fd, name, &status, 0) < 0)
+        return error_system(error, -errno, "%s/%s", directory->path, name);
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return error_set(error, -ENODATA, "%s/%s: empty, or not a file", directory->path, name);
+    return 0;
+}
+
+int publish_check(const char *path, Error *error) {
+    AUTO(directory_close) Directory directory = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    AUTO(text_free) Text content = {0};
+    int r = directory.fd < 0 ? -errno : directory_read(&directory, PLAN_NAME, &content, NULL);
+    if (r < 0)
+        return error_system(error, r, "%s/%s", path, PLAN_NAME);
+    json_auto_t *plan = json_loads(content.data, 0, NULL);
+    const json_t *arguments = json_object_get(plan, "forkedJvmArgs");
+    const char *last = json_string_value(json_array_get(arguments, json_array_size(arguments) - 1));
+    if (!last)
+        return error_set(error, -EBADMSG, "%s/%s: not a plan", path, PLAN_NAME);
+
+    /* A plan for Tika 3 names no argfile and has no config. */
+    const char *names[] = {PARENT_ARGS_NAME, ENV_NAME, CONFIG_NAME, path_name(last)};
+    size_t count = *last == '@' ? COUNT_OF(names) : 2;
+    for (size_t i = 0; i < count && r == 0; i++)
+        r = check_file(&directory, names[i], error);
+    return r;
+}

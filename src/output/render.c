@@ -1,0 +1,113 @@
+#include "output/render.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/label.h"
+#include "output/names.h"
+#include "tika/json_text.h"
+#include "tika/words.h"
+
+static void add_ceilings(Strings *arguments, uint64_t heap_bytes, uint64_t cpus) {
+    strings_add(arguments, "-Xmx%s", label_jvm_size(heap_bytes).text);
+    strings_add(arguments, "-XX:ActiveProcessorCount=%s", label_number(cpus).text);
+}
+
+/* -Xms is always given, as an inherited one above our -Xmx would stop the JVM. */
+static Strings size_args(uint64_t initial_heap_bytes, uint64_t heap_bytes, uint64_t cpus) {
+    Strings arguments = {0};
+    strings_add(&arguments, "-Xms%s", label_jvm_size(initial_heap_bytes).text);
+    add_ceilings(&arguments, heap_bytes, cpus);
+    return arguments;
+}
+
+Strings fork_size_args(const Plan *plan) {
+    return size_args(plan->fork_initial_heap_bytes, plan->fork_heap_bytes, plan->fork_cpus);
+}
+
+Strings parent_size_args(const Plan *plan) {
+    /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms.
+     */
+    if (plan->shape.mode == MODE_WATCHDOG)
+        return size_args(0, plan->fork_heap_bytes, plan->fork_cpus);
+    return size_args(0, plan->shape.parent_heap_bytes, plan->cores);
+}
+
+Strings forked_jvm_args(const Rendering *rendering) {
+    const Plan *plan = rendering->plan;
+    Strings arguments = {0};
+    strings_add_all(&arguments, &rendering->config->jvm_args);
+    add_ceilings(&arguments, plan->fork_heap_bytes, plan->fork_cpus);
+    if (rendering->directory && plan->shape.mode != MODE_WATCHDOG)
+        strings_add(&arguments, "@%s/%s", rendering->directory, argfile_name(plan->shape).text);
+    return arguments;
+}
+
+static void add_argument_list(Strings *variables, const char *name, const Strings *arguments) {
+    AUTO(text_free) Text value = {0};
+    for (size_t i = 0; i < arguments->count; i++)
+        words_append(&value, arguments->items[i]);
+    strings_add(variables, "%s=%s", name, text_str(&value));
+}
+
+Strings env_variables(const Rendering *rendering) {
+    const Plan *plan = rendering->plan;
+    const char *threads = getenv("OMP_THREAD_LIMIT");
+    AUTO(strings_free) Strings fork_args = forked_jvm_args(rendering);
+    AUTO(strings_free) Strings parent_args = parent_size_args(plan);
+    Strings variables = {0};
+    strings_add(&variables, "TIKA_NUM_CLIENTS=%s", label_number(plan->shape.num_clients).text);
+    strings_add(&variables, "TIKA_FORK_CPUS=%s", label_number(plan->fork_cpus).text);
+    strings_add(&variables, "TIKA_FORK_HEAP_MIB=%s", label_number(plan->fork_heap_bytes / MIB).text);
+    add_argument_list(&variables, "TIKA_FORKED_JVM_ARGS", &fork_args);
+    add_argument_list(&variables, "TIKA_PARENT_JVM_ARGS", &parent_args);
+    if (rendering->config->document)
+        strings_add(&variables, "TIKA_CONFIG=%s/%s", rendering->directory, CONFIG_NAME);
+    strings_add(&variables, "OMP_THREAD_LIMIT=%s", threads && *threads ? threads : "1");
+    return variables;
+}
+
+Text render_env(const Rendering *rendering) {
+    AUTO(strings_free) Strings variables = env_variables(rendering);
+    Text text = {0};
+    for (size_t i = 0; i < variables.count; i++) {
+        char *value = variables.items[i];
+        text_add(&text, "%s='", strsep(&value, "="));
+        /* Of the ways to put a single quote between single quotes, sh and systemd agree on this one. */
+        for (const char *part = NULL; (part = strsep(&value, "'"));)
+            text_add(&text, "%s%s", part, value ? "'\"'\"'" : "'\n");
+    }
+    return text;
+}
+
+Text render_argfile(const Strings *arguments) {
+    Text text = {0};
+    for (size_t i = 0; i < arguments->count; i++)
+        text_add(&text, "%s\n", arguments->items[i]);
+    return text;
+}
+
+json_t *strings_to_json(const Strings *strings) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < strings->count; i++)
+        json_array_append_new(array, json_string(strings->items[i]));
+    return array;
+}
+
+static json_t *section(json_t *document, const char *name) {
+    if (!json_is_object(json_object_get(document, name)))
+        json_object_set_new(document, name, json_object());
+    return json_object_get(document, name);
+}
+
+Text render_config(const Rendering *rendering) {
+    json_auto_t *document = json_deep_copy(rendering->config->document);
+    AUTO(strings_free) Strings arguments = forked_jvm_args(rendering);
+    section(document, "server"); /* the server refuses a -c file without it */
+    json_t *pipes = section(document, "pipes");
+    json_object_set_new(pipes, "numClients", json_integer((json_int_t)rendering->plan->shape.num_clients));
+    json_object_set_new(pipes, "forkedJvmArgs", strings_to_json(&arguments));
+    Text text = {0};
+    json_text_add(&text, document);
+    return text;
+}

@@ -1,0 +1,29 @@
+/* The content of the files that Tika starts from. */
+#pragma once
+
+#include "plan/plan.h"
+#include "tika/config.h"
+
+typedef struct {
+    const Plan *plan;
+    const TikaConfig *config;
+    const char *directory; /* absolute; NULL when nothing will be written, and so no argfile can be named */
+} Rendering;
+
+/* -Xms, -Xmx and -XX:ActiveProcessorCount. */
+Strings fork_size_args(const Plan *plan);
+Strings parent_size_args(const Plan *plan);
+
+/* pipes.forkedJvmArgs: the user's, literal sizes that stop Tika from adding its own, and the argfile, which
+ * wins. */
+Strings forked_jvm_args(const Rendering *rendering);
+
+/* What tika.env holds, as NAME=value. */
+Strings env_variables(const Rendering *rendering);
+
+Text render_argfile(const Strings *arguments);
+Text render_config(const Rendering *rendering);
+Text render_env(const Rendering *rendering);
+
+/* A new JSON array. */
+json_t *strings_to_json(const Strings *strings);

@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.18)
+project(tika-sizer VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Sizes Apache Tika's JVMs to fit their container")
+
+option(WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(SANITIZE "Build with ASan and UBSan, with the unit tests and without the static program" OFF)
+option(FUZZ "Build the libFuzzer targets as well; needs clang, and implies SANITIZE" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE MinSizeRel CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
+
+include_directories(src ${JANSSON_INCLUDE_DIRS})
+add_compile_definitions(_GNU_SOURCE TIKA_SIZER_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wcast-qual -Wwrite-strings -Wvla -Wundef -fstack-protector-strong
+                    -ffunction-sections -fdata-sections "$<$<BOOL:${WARNINGS_AS_ERRORS}>:-Werror>")
+add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
+if(SANITIZE OR FUZZ)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all
+                      "$<$<BOOL:${FUZZ}>:-fsanitize=fuzzer-no-link>")
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+  add_link_options("$<$<CONFIG:MinSizeRel>:-s>")
+endif()
+
+# The two programs differ only in these files.
+set(full_sources
+    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c src/daemon/recycler.c
+    src/daemon/timer.c src/daemon/watches.c)
+set(static_sources src/base/http_none.c src/cli/watch_none.c)
+file(GLOB shared_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*/*.c)
+list(REMOVE_ITEM shared_sources ${full_sources} ${static_sources})
+add_library(shared STATIC ${shared_sources})
+
+add_executable(tika-sizer ${full_sources})
+target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::SYSTEMD PkgConfig::CURL)
+
+if(SANITIZE OR FUZZ)
+  enable_testing()
+  add_subdirectory(tests/unit)
+  if(FUZZ)
+    add_subdirectory(tests/fuzz)
+  endif()
+else()
+  add_executable(tika-sizer-static ${static_sources})
+  target_link_directories(tika-sizer-static PRIVATE ${JANSSON_STATIC_LIBRARY_DIRS})
+  target_link_libraries(tika-sizer-static shared ${JANSSON_STATIC_LIBRARIES} -static)
+endif()

@@ -1,0 +1,41 @@
+#include "cli/command.h"
+
+/* clang-format off */
+const Command COMMANDS[] = {
+    {COMMAND_PLAN, "plan", command_plan, "[OPTION...]", NULL,
+     "print the plan and its reasons; write nothing",
+     "  tika-sizer plan\n"
+     "  tika-sizer plan --cpus 8 --memory 12Gi --ocr\n"
+     "  tika-sizer plan --config tika-config.json --json\n"},
+    {COMMAND_WRITE, "write", command_write, "--output-dir DIR [OPTION...]", NULL,
+     "write the files that Tika starts from, once",
+     "  tika-sizer write --output-dir /run/tika-sizer --config tika-config.json\n"
+     "  tika-sizer write --output-dir /sizer --downward-dir /limits\n"},
+    {COMMAND_WATCH, "watch", command_watch, "--output-dir DIR [OPTION...]", NULL,
+     "write the files, and keep them right as the limits change",
+     "  tika-sizer watch --output-dir /run/tika-sizer --cgroup /sys/fs/cgroup/tika.slice\n"
+     "  tika-sizer watch --output-dir /sizer --downward-dir /limits --pid auto --recycle-forks\n"},
+    {COMMAND_EXEC, "exec", command_exec, "--output-dir DIR [OPTION...] -- COMMAND...", "a command to run",
+     "write the files, then become Tika, with tika.env and parent.args in its environment",
+     "  tika-sizer exec --output-dir /tmp/sizer -- \\\n"
+     "    java -jar tika-server-standard.jar -c /tmp/sizer/tika-config.json\n"},
+    {COMMAND_READY, "ready", command_ready, "--output-dir DIR", NULL,
+     "exit 0 if a complete set of files is there, and 1 if not",
+     "  tika-sizer ready --output-dir /sizer\n"},
+    {COMMAND_CHECK, "check", command_check, "[OPTION...]", NULL,
+     "judge a config as Tika would run it unaided, or a running Tika",
+     "  tika-sizer check --cpus 8 --memory 4Gi --config tika-config.json --tika-version 4.1.0-full\n"
+     "  tika-sizer check --pid auto --tika-url http://localhost:9998\n"},
+    {COMMAND_SUGGEST, "suggest", command_suggest, "--num-clients N --heap SIZE [OPTION...]", NULL,
+     "print the smallest limits that give so many clients this heap each",
+     "  tika-sizer suggest --num-clients 4 --heap 2Gi\n"
+     "  tika-sizer suggest --num-clients 2 --heap 3Gi --ocr --json\n"},
+    {COMMAND_INSTALL, "install", command_install, "DIR", "a directory",
+     "copy this program into a directory, as an init container without a shell must",
+     "  tika-sizer-static install /sizer\n"},
+    {COMMAND_COMPLETION, "completion", command_completion, "bash|zsh", "bash or zsh",
+     "print a shell completion script",
+     "  source <(tika-sizer completion bash)\n"},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,48 @@
+/* The commands. Each returns an exit status, or a negative errno with its Error filled. */
+#pragma once
+
+#include "base/error.h"
+#include "sizer/sizer.h"
+
+enum {
+    STATUS_DONE = 0,
+    STATUS_FAILURE = 1,
+    STATUS_USAGE = 2,
+    STATUS_FINDING = 3,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+/* Bits, so that an option can name the commands that take it. */
+typedef enum {
+    COMMAND_PLAN = 1 << 0,
+    COMMAND_WRITE = 1 << 1,
+    COMMAND_WATCH = 1 << 2,
+    COMMAND_EXEC = 1 << 3,
+    COMMAND_READY = 1 << 4,
+    COMMAND_CHECK = 1 << 5,
+    COMMAND_SUGGEST = 1 << 6,
+    COMMAND_INSTALL = 1 << 7,
+    COMMAND_COMPLETION = 1 << 8,
+} CommandId;
+
+typedef int CommandFunction(const Settings *settings, Error *error);
+
+typedef struct {
+    CommandId id;
+    const char *name;
+    CommandFunction *run;
+    const char *usage;   /* what follows the name */
+    const char *operand; /* what must follow the options, if anything */
+    const char *summary;
+    const char *examples;
+} Command;
+
+/* Ends with an entry that has no name. */
+extern const Command COMMANDS[];
+
+CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check,
+    command_suggest, command_install, command_completion;
+
+/* What write and exec share: plan, publish and log. */
+int write_once(Sizer *sizer, Error *error);

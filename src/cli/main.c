@@ -1,0 +1,42 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "cli/help.h"
+#include "cli/parse.h"
+
+/* With stderr closed, the next file to be opened would get its number, and the log with it. */
+static void occupy_standard_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
+static int run(char **argv, Error *error) {
+    AUTO(invocation_free) Invocation invocation = {0};
+    int r = invocation_parse(argv, &invocation, error);
+    if (r < 0)
+        return r;
+    if (invocation.wants == WANTS_HELP)
+        help_print(invocation.command);
+    else if (invocation.wants == WANTS_VERSION)
+        puts("tika-sizer " TIKA_SIZER_VERSION);
+    else
+        r = invocation.command->run(&invocation.settings, error);
+    if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        return error_system(error, -(errno ?: EIO), "cannot write to standard output");
+    return r;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    occupy_standard_descriptors();
+    Error error = {0};
+    int r = run(argv, &error);
+    if (r >= 0)
+        return r;
+    log_line(LOG_ERR, "%s", error.text);
+    return error.bad_input ? STATUS_USAGE : STATUS_FAILURE;
+}

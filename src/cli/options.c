@@ -1,0 +1,89 @@
+#include "cli/options.h"
+
+#include "cli/command.h"
+
+#define WRITING (COMMAND_WRITE | COMMAND_WATCH | COMMAND_EXEC)
+#define MEASURING (COMMAND_PLAN | WRITING | COMMAND_CHECK)
+#define PLANNING (MEASURING | COMMAND_SUGGEST)
+
+#define FIELD(member) offsetof(Settings, member)
+
+static const char FILES[] = "Files";
+static const char LIMITS[] = "Where the limits come from (default: the own cgroup)";
+static const char SIZING[] = "Sizing";
+static const char BEHAVIOUR[] = "Behaviour";
+
+/* clang-format off */
+const Option OPTIONS[] = {
+    {FILES, "output-dir", &VALUE_DIRECTORY, FIELD(output_dir), WRITING | COMMAND_READY | COMMAND_PLAN,
+     "where the files go; Tika must see it at the same path", false},
+    {FILES, "config", &VALUE_FILE, FIELD(config_path), PLANNING,
+     "your Tika config; its settings stay, and it is never changed", false},
+    {FILES, "override-config", &VALUE_SWITCH, FIELD(override_config), PLANNING,
+     "discard the config's numClients, heap and CPU count", false},
+    {FILES, "tika-version", &VALUE_VERSION, FIELD(version), PLANNING,
+     "a version or image tag (default: TIKA_VERSION, or the newest)", false},
+
+    {LIMITS, "cpus", &VALUE_CPUS, FIELD(stated[CPU]), MEASURING,
+     "this many CPUs, whatever is detected: 8, 1.5 or 1500m", false},
+    {LIMITS, "memory", &VALUE_MEMORY, FIELD(stated[MEMORY]), MEASURING,
+     "this much memory, whatever is detected: 4Gi, 2000Mi or 4g", false},
+    {LIMITS, "cgroup", &VALUE_DIRECTORY, FIELD(cgroup_dir), MEASURING,
+     "another cgroup, such as a systemd slice", false},
+    {LIMITS, "pid", &VALUE_PID, FIELD(pid), MEASURING,
+     "Tika's process; auto finds it, and self is the own cgroup", false},
+    {LIMITS, "downward-dir", &VALUE_DIRECTORY, FIELD(downward.directory), MEASURING,
+     "a downward API volume with cpu_limit and memory_limit", false},
+    {LIMITS, "declared-limits", &VALUE_RESOURCES, FIELD(downward.declared), MEASURING,
+     "the limits in that volume which the pod is known to set", false},
+    {LIMITS, "kube-container", &VALUE_NAME, FIELD(kube_container), MEASURING,
+     "ask the Kubernetes API about this container, and post Events", false},
+    {LIMITS, "kube-pod", &VALUE_NAME, FIELD(kube_pod), MEASURING,
+     "the pod's name (default: the host name)", false},
+    {LIMITS, "kube-account-dir", &VALUE_DIRECTORY, FIELD(kube_account_dir), MEASURING,
+     "where token, ca.crt and namespace are, if not in the usual place", false},
+    {LIMITS, "root", &VALUE_DIRECTORY, FIELD(root), MEASURING,
+     "find /proc and /sys below this directory", true},
+
+    {SIZING, "num-clients", &VALUE_CLIENTS, FIELD(policy.num_clients), PLANNING,
+     "exactly this many clients in each pool", false},
+    {SIZING, "heap", &VALUE_HEAP, FIELD(heap_bytes), COMMAND_SUGGEST,
+     "the heap that each client is to get", false},
+    {SIZING, "max-clients", &VALUE_CLIENTS, FIELD(policy.max_clients), MEASURING,
+     "at most this many clients in each pool", false},
+    {SIZING, "cpus-per-fork", &VALUE_CORES, FIELD(policy.cpus_per_fork), PLANNING,
+     "the cores that each client needs (default: 2)", false},
+    {SIZING, "min-heap", &VALUE_HEAP, FIELD(policy.min_heap_bytes), PLANNING,
+     "fewer clients rather than less (default: 1Gi; 2Gi beyond four)", false},
+    {SIZING, "max-heap", &VALUE_HEAP, FIELD(policy.max_heap_bytes), PLANNING,
+     "the largest heap for a fork (default: 31Gi)", false},
+    {SIZING, "parent-heap", &VALUE_HEAP, FIELD(policy.parent_heap_bytes), PLANNING,
+     "the parent's heap (default: about 1Gi, at most a fifth of the limit)", false},
+    {SIZING, "reserve", &VALUE_RESERVE, FIELD(policy.reserve), PLANNING,
+     "memory to leave unplanned (default: 5%)", false},
+    {SIZING, "ocr", &VALUE_SWITCH, FIELD(ocr), PLANNING,
+     "budget a tesseract process for each client", false},
+    {SIZING, "external-memory", &VALUE_SIZE, FIELD(policy.external_bytes), PLANNING,
+     "memory for each client's child processes, in place of --ocr's", false},
+    {SIZING, "pools", &VALUE_POOLS, FIELD(pools), PLANNING,
+     "how many fork pools a program that embeds Tika starts", false},
+
+    {BEHAVIOUR, "json", &VALUE_SWITCH, FIELD(json), COMMAND_PLAN | COMMAND_CHECK | COMMAND_SUGGEST,
+     "print JSON", true},
+    {BEHAVIOUR, "strict", &VALUE_SWITCH, FIELD(strict), PLANNING,
+     "exit 3 on a warning or an error, before anything is written", false},
+    {BEHAVIOUR, "interval", &VALUE_INTERVAL, FIELD(interval_ms), COMMAND_WATCH,
+     "between polls for what inotify cannot see (default: 10)", false},
+    {BEHAVIOUR, "recycle-forks", &VALUE_SWITCH, FIELD(recycle_forks), COMMAND_WATCH,
+     "after a shrink, end oversized forks one at a time; needs --pid", false},
+    {BEHAVIOUR, "recycle-grace", &VALUE_GRACE, FIELD(recycle_grace_ms), COMMAND_WATCH,
+     "how long a busy fork is spared (default: 30)", false},
+    {BEHAVIOUR, "tika-url", &VALUE_URL, FIELD(tika_url), COMMAND_CHECK,
+     "read the version and the metrics of the server here", false},
+    {BEHAVIOUR, "metrics-url", &VALUE_URL, FIELD(metrics_url), COMMAND_CHECK,
+     "its metrics, if not at the config's server.metricsPort", false},
+    {0},
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(OPTIONS) <= MAX_OPTIONS, "the parser has a slot for each option");

@@ -1,0 +1,179 @@
+#include "cli/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/http.h"
+#include "cli/options.h"
+#include "plan/constants.h"
+
+enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_GRACE_MS = 30000 };
+
+static bool takes_help_or_version(const char *word, Invocation *invocation) {
+    if (str_equal(word, "--help") || str_equal(word, "-h"))
+        invocation->wants = WANTS_HELP;
+    else if (str_equal(word, "--version"))
+        invocation->wants = WANTS_VERSION;
+    return invocation->wants != WANTS_RUN;
+}
+
+static const Command *find_command(const char *name) {
+    const Command *command = COMMANDS;
+    while (command->name && !str_equal(command->name, name))
+        command++;
+    return command->name ? command : NULL;
+}
+
+/* Takes one flag and its value from *words. A later flag replaces an earlier one. */
+static int take_flag(char ***words, const Command *command, const char **given, Error *error) {
+    const char *word = *(*words)++;
+    int length = (int)strcspn(word, "=");
+    const Option *option = OPTIONS;
+    while (option->name && (!str_after(word, "--") || str_after(word + 2, option->name) != word + length))
+        option++;
+    if (!option->name)
+        return error_input(error, "unknown option %.*s; see tika-sizer %s --help", length, word,
+                           command->name);
+    if (!(option->commands & command->id))
+        return error_input(error, "--%s does not apply to %s; see tika-sizer %s --help", option->name,
+                           command->name, command->name);
+
+    const char *value = word[length] ? word + length + 1 : "true";
+    if (!word[length] && option->kind->placeholder) {
+        if (!**words || str_after(**words, "--"))
+            return error_input(error, "--%s needs a value: %s", option->name, option->kind->expected);
+        value = *(*words)++;
+    }
+    given[option - OPTIONS] = value;
+    return 0;
+}
+
+static int take_words(char **words, Invocation *invocation, const char **given, Error *error) {
+    const Command *command = invocation->command;
+    while (*words && **words == '-' && !str_equal(*words, "--")) {
+        if (takes_help_or_version(*words, invocation))
+            return 0;
+        int r = take_flag(&words, command, given, error);
+        if (r < 0)
+            return r;
+    }
+    words += *words && str_equal(*words, "--");
+    invocation->settings.operands = words;
+    if (command->operand && !*words)
+        return error_input(error, "%s needs %s; see tika-sizer %s --help", command->name, command->operand,
+                           command->name);
+    const char *extra = command->operand ? words[1] : words[0];
+    if (extra && command->id != COMMAND_EXEC)
+        return error_input(error, "unexpected argument '%s'; see tika-sizer %s --help", extra, command->name);
+    return 0;
+}
+
+static int apply(const Option *option, const char *origin, const char *value, Settings *settings,
+                 Error *error) {
+    if (!value || !*value || option->kind->parse(value, (char *)settings + option->field))
+        return 0;
+    /* A URL may carry a password. */
+    return error_input(error, "%s: '%s' is not %s", origin, option->kind == &VALUE_URL ? "..." : value,
+                       option->kind->expected);
+}
+
+static int apply_option(const Option *option, const char *given, Settings *settings, Error *error) {
+    if ((given && *given) || option->flag_only) {
+        AUTO_FREE char *flag = str_format("--%s", option->name);
+        return apply(option, flag, given, settings, error);
+    }
+    AUTO_FREE char *variable = str_format("TIKA_SIZER_%s", option->name);
+    for (char *at = variable; *at; at++)
+        *at = (char)(*at == '-' ? '_' : toupper(*at));
+    const char *value = getenv(variable);
+    if (option->kind == &VALUE_VERSION && (!value || !*value)) {
+        /* The images' own variable is a default only: `check` believes a running Tika first. */
+        int r = apply(option, "TIKA_VERSION", getenv("TIKA_VERSION"), settings, error);
+        settings->version.set = false;
+        return r;
+    }
+    return apply(option, variable, value, settings, error);
+}
+
+/* Tika is given this path from another working directory, inside JSON. Links stay, as they may differ there.
+ */
+static int settle_output_dir(Invocation *invocation, Error *error) {
+    const char *path = invocation->settings.output_dir;
+    AUTO_FREE char *working_dir = *path == '/' ? NULL : getcwd(NULL, 0);
+    if (*path != '/' && !working_dir)
+        return error_system(error, -errno, "--output-dir %s: cannot tell the working directory", path);
+    AUTO_FREE char *whole = str_format("%s/%s", working_dir ?: "", path);
+    Text absolute = {0};
+    for (char *rest = whole, *part = NULL; (part = strsep(&rest, "/"));)
+        if (*part && !str_equal(part, "."))
+            text_add(&absolute, "/%s", part);
+    invocation->output_dir = absolute.data;
+    invocation->settings.output_dir = absolute.data ?: "/";
+    if (!str_is_utf8(invocation->settings.output_dir))
+        return error_input(error, "--output-dir %s: not UTF-8, so Tika's JSON config cannot hold it", path);
+    return 0;
+}
+
+static int check_together(const Command *command, const Settings *settings, Error *error) {
+    const Policy *policy = &settings->policy;
+    if (!settings->output_dir && strstr(command->usage, "--output-dir"))
+        return error_input(error, "%s needs --output-dir DIR", command->name);
+    if (policy->max_heap_bytes && policy->min_heap_bytes > policy->max_heap_bytes)
+        return error_input(error, "--min-heap is above --max-heap");
+    if (policy->max_clients && policy->num_clients > policy->max_clients)
+        return error_input(error, "--num-clients is above --max-clients");
+    if (settings->pid.kind == PID_AUTO && settings->output_dir && command->id != COMMAND_PLAN &&
+        !settings_have_other_source(settings))
+        return error_input(error, "--pid auto needs a second source, as Tika waits for the first plan: add "
+                                  "--downward-dir, --kube-container or --cgroup");
+    if (settings->recycle_forks && !settings_follow_tika(settings))
+        return error_input(error, "--recycle-forks needs --pid N or --pid auto");
+    if (!http_available() && (settings->kube_container || settings->tika_url || settings->metrics_url))
+        return error_input(error, "tika-sizer-static has no %s; use tika-sizer",
+                           settings->kube_container ? "Kubernetes API client for --kube-container"
+                                                    : "HTTP client for --tika-url and --metrics-url");
+    return 0;
+}
+
+static int fill_settings(const char **given, Invocation *invocation, Error *error) {
+    Settings *settings = &invocation->settings;
+    settings->root = "";
+    settings->version.value = TIKA_NEWEST;
+    settings->policy.external_bytes = UNLIMITED;
+    settings->interval_ms = DEFAULT_INTERVAL_MS;
+    settings->recycle_grace_ms = DEFAULT_GRACE_MS;
+
+    int r = 0;
+    for (const Option *option = OPTIONS; option->name && r == 0; option++)
+        if (option->commands & invocation->command->id)
+            r = apply_option(option, given[option - OPTIONS], settings, error);
+    if (settings->policy.external_bytes == UNLIMITED)
+        settings->policy.external_bytes = settings->ocr ? OCR_BYTES : 0;
+    if (r == 0)
+        r = check_together(invocation->command, settings, error);
+    return r == 0 && settings->output_dir ? settle_output_dir(invocation, error) : r;
+}
+
+int invocation_parse(char **argv, Invocation *invocation, Error *error) {
+    if (!argv[0] || !argv[1])
+        return error_input(error, "no command given; try tika-sizer plan, or see tika-sizer --help");
+    if (str_equal(argv[1], "help")) {
+        *invocation = (Invocation){.command = find_command(argv[2] ?: ""), .wants = WANTS_HELP};
+        return 0;
+    }
+    if (takes_help_or_version(argv[1], invocation))
+        return 0;
+    invocation->command = find_command(argv[1]);
+    if (!invocation->command)
+        return error_input(error, "unknown command '%s'; see tika-sizer --help", argv[1]);
+
+    const char *given[MAX_OPTIONS] = {0};
+    int r = take_words(argv + 2, invocation, given, error);
+    return r < 0 || invocation->wants != WANTS_RUN ? r : fill_settings(given, invocation, error);
+}
+
+void invocation_free(Invocation *invocation) {
+    free(invocation->output_dir);
+}

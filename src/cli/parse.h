@@ -1,0 +1,14 @@
+/* From the command line and the environment to Settings. */
+#pragma once
+
+#include "cli/command.h"
+
+typedef struct {
+    const Command *command; /* NULL for the program's own --help or --version */
+    enum { WANTS_RUN, WANTS_HELP, WANTS_VERSION } wants;
+    Settings settings;
+    char *output_dir; /* what settings.output_dir points to */
+} Invocation;
+
+int invocation_parse(char **argv, Invocation *invocation, Error *error);
+void invocation_free(Invocation *invocation);

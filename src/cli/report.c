@@ -1,0 +1,136 @@
+#include "cli/report.h"
+
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/label.h"
+#include "base/units.h"
+#include "plan/inverse.h"
+#include "tika/json_text.h"
+
+enum { BAR_WIDTH = 30 };
+
+typedef enum { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33, CYAN = 36 } Style;
+
+static bool in_colour(void) {
+    return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") && !str_equal(getenv("TERM") ?: "", "dumb");
+}
+
+static void print_styled(Style style, const char *text) {
+    if (style != PLAIN && in_colour())
+        printf("\033[%dm%s\033[0m", style, text);
+    else
+        fputs(text, stdout);
+}
+
+void report_heading(const char *heading) {
+    putchar('\n');
+    print_styled(BOLD, heading);
+    putchar('\n');
+}
+
+static void print_limit(const char *name, const char *planned, const char *usable, const Limit *limit) {
+    AUTO_FREE char *origin = str_printable(limit->usable.origin);
+    printf("  %-8s%-12s", name, planned);
+    if (limit->state != LIMIT_SET) {
+        print_styled(YELLOW, limit->state == LIMIT_NONE ? "no limit" : "limit unconfirmed");
+        printf("; %s usable, from ", usable);
+    }
+    printf("%s: ", source_name(limit->usable.source));
+    print_styled(DIM, origin);
+    putchar('\n');
+}
+
+void report_limits(const Limits *limits, const Plan *plan) {
+    const Limit *cpu = &limits->of[CPU];
+    const Limit *memory = &limits->of[MEMORY];
+    print_styled(BOLD, "Limits");
+    putchar('\n');
+    print_limit("CPUs", label_cpus(plan->millicores).text, label_cpus(cpu->usable.amount).text, cpu);
+    print_limit("memory", label_mib(plan->memory_bytes).text, label_mib(memory->usable.amount).text, memory);
+}
+
+static void print_bound(const Request *request, const Plan *plan) {
+    uint64_t next = plan->shape.num_clients + 1;
+    if (plan->shape.mode == MODE_WATCHDOG) {
+        printf("  Tika 3 has no pool: one child serves and parses\n");
+    } else if (plan->bound_by == BOUND_BY_USER) {
+        printf("  the count is set by %s\n", request->policy.num_clients     ? "--num-clients"
+                                             : request->workload.num_clients ? "the config's numClients"
+                                                                             : "--max-clients");
+    } else if (plan->bound_by == BOUND_BY_CPU) {
+        printf("  bound by CPU: numClients=%s needs %s cores\n", label_number(next).text,
+               label_number(plan_cores_needed(request, next)).text);
+    } else {
+        uint64_t needed_bytes = smallest_memory_bytes(request, next, 0);
+        printf("  bound by memory: numClients=%s %s%s\n", label_number(next).text,
+               needed_bytes ? "needs a limit of " : "would leave each client too little heap",
+               needed_bytes ? label_quantity(needed_bytes).text : "");
+    }
+}
+
+void report_forks(const Request *request, const Plan *plan) {
+    report_heading("Plan");
+    printf("  %s%s with %s of heap and %s", label_count(plan->forks, "fork").text,
+           plan->forks > 1 ? ", each" : "", label_mib(plan->fork_heap_bytes).text,
+           label_count(plan->fork_cpus, "CPU").text);
+    if (plan->shape.mode == MODE_SHARED)
+        printf(", shared by %s", label_count(plan->shape.num_clients, "client").text);
+    if (plan->shape.pools > 1)
+        printf(", in %s", label_count(plan->shape.pools, "pool").text);
+    putchar('\n');
+    print_bound(request, plan);
+}
+
+static void print_row(const char *name, uint64_t count, uint64_t each_bytes, const Plan *plan, Style style) {
+    uint64_t bytes = count * each_bytes;
+    if (bytes == 0)
+        return;
+    uint64_t scale_kib = max_u64(plan->memory_bytes, plan->total_bytes) / KIB;
+    uint64_t filled = max_u64(1, (bytes / KIB * BAR_WIDTH + scale_kib / 2) / scale_kib);
+    AUTO_FREE char *parts =
+        count > 1 ? str_format("%s x %s", label_number(count).text, label_number(each_bytes / MIB).text)
+                  : NULL;
+    printf("  %-17s%11s%12s%5s%%  ", name, parts ?: "", label_mib(bytes).text,
+           label_number((uint64_t)((double)bytes * 100 / (double)max_u64(plan->memory_bytes, 1) + 0.5)).text);
+    AUTO(text_free) Text bar = {0};
+    for (uint64_t i = 0; i < filled; i++)
+        text_add(&bar, "%s", in_colour() ? "█" : "#");
+    print_styled(style, bar.data);
+    putchar('\n');
+}
+
+void report_budget(const Plan *plan) {
+    uint64_t clients = shape_clients(plan->shape);
+    report_heading("Memory, with every heap full");
+    print_row("fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
+    print_row("fork overhead", plan->forks, plan->fork_overhead_bytes, plan, DIM);
+    print_row("parent heap", 1, plan->shape.parent_heap_bytes, plan, CYAN);
+    print_row("parent overhead", 1, plan->parent_overhead_bytes, plan, DIM);
+    print_row("child processes", clients, plan->external_bytes / clients, plan, DIM);
+    print_row("reserve", 1, plan->reserve_bytes, plan, DIM);
+    print_row("total", 1, plan->total_bytes, plan, plan->fits ? GREEN : RED);
+}
+
+void report_findings(const Findings *findings) {
+    static const Style STYLES[] = {[LEVEL_NOTICE] = CYAN, [LEVEL_WARNING] = YELLOW, [LEVEL_ERROR] = RED};
+    bool any = false;
+    report_heading("Findings");
+    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
+        if (!findings_have(findings, code))
+            continue;
+        any = true;
+        fputs("  ", stdout);
+        print_styled(STYLES[finding_level(code)], level_name(finding_level(code)));
+        printf(": %s: %s\n    fix: %s\n", finding_name(code), findings->of[code].message,
+               findings->of[code].fix);
+    }
+    if (!any)
+        puts("  none");
+}
+
+void report_json(const json_t *document) {
+    AUTO(text_free) Text text = {0};
+    json_text_add(&text, document);
+    fputs(text.data, stdout);
+}

@@ -1,0 +1,69 @@
+#include "sizer/announce.h"
+
+#include "base/cleanup.h"
+#include "base/label.h"
+#include "base/log.h"
+#include "base/units.h"
+
+/* For `journalctl MESSAGE_ID=...`. They are part of the interface. */
+#define PLAN_ID "acfe4d9d8b694dcf96610eee36943634"
+#define FINDING_ID "644355c5d32043f4807f2141d129eb36"
+#define CLEARED_ID "8451de7474c34a2f89ce761f651e8e52"
+
+static Strings fields_of(const char *message_id, const Plan *plan) {
+    Strings fields = {0};
+    strings_add(&fields, "MESSAGE_ID=%s", message_id);
+    if (!plan)
+        return fields;
+    strings_add(&fields, "TIKA_SIZER_MILLICORES=%s", label_number(plan->millicores).text);
+    strings_add(&fields, "TIKA_SIZER_MEMORY_BYTES=%s", label_number(plan->memory_bytes).text);
+    strings_add(&fields, "TIKA_SIZER_NUM_CLIENTS=%s", label_number(plan->shape.num_clients).text);
+    strings_add(&fields, "TIKA_SIZER_FORKS=%s", label_number(plan->forks).text);
+    strings_add(&fields, "TIKA_SIZER_HEAP_BYTES=%s", label_number(plan->fork_heap_bytes).text);
+    strings_add(&fields, "TIKA_SIZER_TOTAL_BYTES=%s", label_number(plan->total_bytes).text);
+    return fields;
+}
+
+void announce_plan(Announced *announced, const Plan *plan, const Limits *limits) {
+    AUTO_FREE char *sizes = str_format(
+        "cpus=%s, memory=%s, numClients=%s, forks=%s, slice=%s, heap=%s, parentHeap=%s",
+        label_cpus(plan->millicores).text, label_quantity(round_down(plan->memory_bytes, MIB)).text,
+        label_number(plan->shape.num_clients).text, label_number(plan->forks).text,
+        label_number(plan->fork_cpus).text, label_jvm_size(plan->fork_heap_bytes).text,
+        label_jvm_size(plan->shape.parent_heap_bytes).text);
+    /* Another source for the same numbers is not news. */
+    if (announced->plan_line && str_equal(sizes, announced->plan_line))
+        return;
+    str_assign(&announced->plan_line, sizes);
+
+    AUTO_FREE char *message =
+        str_format("tika-sizer: pipes-cpu-sizing: %s, cpuSource=%s, memorySource=%s", sizes,
+                   source_name(limits->of[CPU].usable.source), source_name(limits->of[MEMORY].usable.source));
+    AUTO(strings_free) Strings fields = fields_of(PLAN_ID, plan);
+    log_entry(&(LogEntry){.priority = LOG_INFO, .message = message, .fields = &fields});
+}
+
+static void log_finding(FindingCode code, const Finding *finding, const Plan *plan) {
+    static const int PRIORITIES[] = {
+        [LEVEL_NOTICE] = LOG_NOTICE, [LEVEL_WARNING] = LOG_WARNING, [LEVEL_ERROR] = LOG_ERR};
+    Level level = finding_level(code);
+    AUTO(strings_free) Strings fields = fields_of(finding->message ? FINDING_ID : CLEARED_ID, plan);
+    strings_add(&fields, "TIKA_SIZER_CODE=%s", finding_name(code));
+    AUTO_FREE char *message =
+        finding->message ? str_format("%s: %s: %s", level_name(level), finding_name(code), finding->message)
+                         : str_format("cleared: %s", finding_name(code));
+    log_entry(&(LogEntry){finding->message ? PRIORITIES[level] : LOG_INFO, message, finding->fix, &fields});
+}
+
+void announce_findings(Announced *announced, const Findings *findings, const Plan *plan) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
+        if (findings_have(findings, code) != announced->standing[code])
+            log_finding(code, &findings->of[code], plan);
+        announced->standing[code] = findings_have(findings, code);
+    }
+}
+
+void announced_free(Announced *announced) {
+    free(announced->plan_line);
+    *announced = (Announced){0};
+}

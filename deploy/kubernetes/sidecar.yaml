@@ -1,0 +1,101 @@
+# Tika 4 with the sizer as a native sidecar, which follows in-place resizes. Needs Kubernetes 1.29.
+# Replace the sizer's image with the one that you built and pushed: see docs/kubernetes.md.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tika
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: tika}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: tika}
+    spec:
+      # With one user for both, this lets the sidecar read the limits that are enforced on Tika.
+      shareProcessNamespace: true
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 35002
+        runAsGroup: 35002
+        fsGroup: 35002
+        seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        - name: sizer
+          image: tika-sizer:0.1.0
+          args:
+            - watch
+            - --output-dir=/run/tika-sizer/out
+            - --downward-dir=/run/tika-sizer/limits
+            - --declared-limits=cpu,memory
+            - --pid=auto
+            # Keep it the same as Tika's tag, and add --ocr for a -full one.
+            - --tika-version=4.1.0-1
+          restartPolicy: Always
+          # Holds Tika back until the files are there.
+          startupProbe:
+            exec:
+              command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
+            periodSeconds: 1
+            timeoutSeconds: 10
+            failureThreshold: 120
+          volumeMounts:
+            - {name: sizer-out, mountPath: /run/tika-sizer/out}
+            - {name: sizer-limits, mountPath: /run/tika-sizer/limits, readOnly: true}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {cpu: 250m, memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      containers:
+        - name: tika
+          image: apache/tika:4.1.0-1
+          args: [-c, /run/tika-sizer/out/tika-config.json]
+          env:
+            # Your own options go before the @file.
+            - {name: JDK_JAVA_OPTIONS, value: "@/run/tika-sizer/out/parent.args"}
+          ports:
+            - {name: http, containerPort: 9998}
+          startupProbe:
+            httpGet: {path: /version, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
+          readinessProbe:
+            httpGet: {path: /version, port: http}
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: tika-tmp, mountPath: /tmp}
+            - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}
+          # If you remove a limit, remove it from --declared-limits and its file from sizer-limits too.
+          resources:
+            limits: {cpu: "4", memory: 4Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      volumes:
+        # On disk: in memory, Tika's temp files would count against its limit.
+        - name: tika-tmp
+          emptyDir: {}
+        - name: sizer-out
+          emptyDir: {medium: Memory, sizeLimit: 8Mi}
+        - name: sizer-limits
+          downwardAPI:
+            items:
+              - path: memory_limit
+                resourceFieldRef: {containerName: tika, resource: limits.memory, divisor: "1"}
+              - path: cpu_limit
+                resourceFieldRef: {containerName: tika, resource: limits.cpu, divisor: 1m}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: tika
+spec:
+  selector: {app.kubernetes.io/name: tika}
+  ports:
+    - {name: http, port: 9998, targetPort: http}

@@ -1,0 +1,68 @@
+"""The real sizer, run with the arguments that the chart renders."""
+
+import json
+
+import pytest
+
+from support import chart_trial
+from support.chart import MODES, render
+from support.project import GIB
+
+each_mode = pytest.mark.parametrize("mode", MODES)
+
+
+@each_mode
+def test_the_defaults_give_a_plan_with_no_warning(mode, tmp_path):
+    trial = chart_trial.run(render(sizer={"mode": mode}), tmp_path)
+    assert (trial.plan["cpu"]["millicores"], trial.plan["memory"]["bytes"]) == (4000, 4 * GIB)
+    assert {"tika-config.json", "parent.args"} <= trial.files.keys()
+    assert "pipes-cpu-sizing" in trial.log
+    assert "warning" not in trial.log
+
+
+@each_mode
+def test_no_cpu_limit_gives_exactly_that_warning(mode, tmp_path):
+    trial = chart_trial.run(render(sizer={"mode": mode}, resources={"limits": {"cpu": None}}), tmp_path)
+    assert "warning: no-cpu-limit:" in trial.log
+    assert "limit-unconfirmed" not in trial.codes
+
+
+@each_mode
+def test_a_limit_as_large_as_the_node_is_believed(mode, tmp_path):
+    resources = {"limits": {"cpu": chart_trial.NODE_CPUS, "memory": "250Gi"}, "requests": {"cpu": "500m"}}
+    trial = chart_trial.run(render(sizer={"mode": mode}, resources=resources), tmp_path)
+    assert trial.plan["cpu"]["cores"] == chart_trial.NODE_CPUS
+    assert not {"no-cpu-limit", "limit-unconfirmed"} & trial.codes
+
+
+@each_mode
+def test_the_config_the_tag_and_extra_options_reach_the_plan(mode, tmp_path):
+    chart = render(
+        sizer={"mode": mode, "extraArgs": ["--num-clients", "2"]},
+        image={"tag": "4.1.0-1-full"},
+        config={"inline": '{"pipes": {"socketTimeoutMillis": 5}} // mine'},
+    )
+    trial = chart_trial.run(chart, tmp_path)
+    assert json.loads(trial.files["tika-config.json"])["pipes"]["socketTimeoutMillis"] == 5
+    assert trial.plan["numClients"] == 2
+    assert trial.plan["externalBytes"] > 0
+
+
+@each_mode
+def test_tika_3_gets_a_heap_and_no_config(mode, tmp_path):
+    chart = render(sizer={"mode": mode}, image={"tag": "3.3.0.0-full"}, config={"inline": "<properties/>"})
+    trial = chart_trial.run(chart, tmp_path)
+    assert "-Xmx" in trial.files["parent.args"]
+    assert "tika-config.json" not in trial.files
+
+
+def test_recycling_is_accepted(tmp_path):
+    trial = chart_trial.run(render(sizer={"recycleForks": True, "recycleGraceSeconds": 45}), tmp_path)
+    assert trial.plan["fits"]
+
+
+@pytest.mark.parametrize("mode", ["sidecar", "init"])
+def test_an_api_out_of_reach_does_not_hold_tika_back(mode, tmp_path):
+    trial = chart_trial.run(render(sizer={"mode": mode, "kubernetesApi": True}), tmp_path)
+    assert "KUBERNETES_SERVICE_HOST" in trial.log
+    assert trial.plan["cpu"]["millicores"] == 4000

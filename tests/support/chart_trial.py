@@ -1,0 +1,102 @@
+"""Runs the real sizer with a manifest's arguments, on a stand-in for the pod: folders for its volumes and node."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+
+from support.chart import mounts
+from support.project import GIB, MIB, SIZER, STATIC, wait_for
+
+NODE_CPUS = 64
+NODE_BYTES = 256 * GIB
+
+
+@dataclass(frozen=True)
+class Trial:
+    log: str
+    plan: dict
+    files: dict
+
+    @property
+    def codes(self):
+        return {finding["code"] for finding in self.plan["findings"]}
+
+
+def run(manifests, folder):
+    """What the sizer first publishes. With --root, it sees none of this machine's processes."""
+    mounted = mounts(manifests.sizing_container)
+    volumes = {name: folder / path.lstrip("/") for name, path in mounted.items()}
+    _lay_out_volumes(manifests, volumes)
+    _lay_out_node(folder)
+
+    arguments = [argument.replace("=/", f"={folder}/") for argument in manifests.sizer_arguments]
+    arguments.append(f"--root={folder}")
+    if arguments[0] == "exec":
+        log = _finish([STATIC, *arguments, "--", "/bin/true"])
+    elif arguments[0] == "write":
+        log = _finish([SIZER, *arguments])
+    else:
+        probe = [
+            argument.replace("=/", f"={folder}/")
+            for argument in manifests.sizer["startupProbe"]["exec"]["command"]
+        ]
+        assert probe[0] == STATIC.name
+        log = _watch_until([SIZER, *arguments], [STATIC, *probe[1:]])
+
+    files = {file.name: file.read_text() for file in volumes["sizer-out"].iterdir() if file.is_file()}
+    return Trial(log, json.loads(files["plan.json"]), files)
+
+
+def _finish(command):
+    done = subprocess.run(command, env={}, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def _watch_until(command, probe):
+    def is_settled():
+        return daemon.poll() is not None or subprocess.run(probe, capture_output=True).returncode == 0
+
+    with subprocess.Popen(command, env={}, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            wait_for(is_settled, "the startup probe")
+        finally:
+            daemon.terminate()
+        log = daemon.stderr.read()
+    assert daemon.returncode == 0, log
+    return log
+
+
+def _lay_out_node(root):
+    for path, text in {
+        "proc/meminfo": f"MemTotal: {NODE_BYTES // 1024} kB\n",
+        "proc/self/cgroup": "0::/\n",
+        "proc/self/mountinfo": "1 0 0:1 / /sys/fs/cgroup ro - cgroup2 cgroup2 rw\n",
+        "sys/devices/system/cpu/online": f"0-{NODE_CPUS - 1}\n",
+        # As with exclusive CPUs, the cgroup does not show limits.cpu.
+        "sys/fs/cgroup/cpu.max": "max 100000\n",
+        "sys/fs/cgroup/memory.max": "max\n",
+    }.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+
+
+def _lay_out_volumes(manifests, volumes):
+    for folder in volumes.values():
+        folder.mkdir(parents=True)
+    for name, source in manifests.downward_files.items():
+        amount = _downward_amount(manifests.tika.get("resources", {}), source["resource"])
+        (volumes["sizer-limits"] / name).write_text(str(amount))
+    if "tika-config" in volumes:
+        for name, text in manifests.by_kind["ConfigMap"]["data"].items():
+            (volumes["tika-config"] / name).write_text(text)
+
+
+def _downward_amount(resources, field):
+    """As the kubelet has it: the node's size stands in for a limit that is not set."""
+    section, resource = field.split(".")
+    quantity = str(resources.get(section, {}).get(resource, ""))
+    if not quantity:
+        return 0 if section == "requests" else {"cpu": NODE_CPUS * 1000, "memory": NODE_BYTES}[resource]
+    number = quantity.rstrip("mMGi")
+    return int(number) * {"": 1000, "m": 1, "Mi": MIB, "Gi": GIB}[quantity.removeprefix(number)]

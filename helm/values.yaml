@@ -38,7 +38,7 @@ sizer:
   kubernetesApi: false
   # After a shrink, end the forks that are too large, so that Tika starts them again. Sidecar mode only.
   recycleForks: false
-  # How long a busy fork may go on before that. Default: the sizer's own.
+  # How long a busy fork may go on before that. Default: 30.
   recycleGraceSeconds: null
   # More options for the sizer, such as ["--min-heap", "2Gi"].
   extraArgs: []

@@ -1,10 +1,21 @@
 """What the chart renders in each mode."""
 
 import json
+import shutil
 
 import pytest
 
-from support.chart import MODES, SIZER_IMAGE, assert_restricted, assert_wired, by_name, helm, mounts, render
+from support.chart import (
+    CHART,
+    MODES,
+    SIZER_IMAGE,
+    assert_restricted,
+    assert_wired,
+    by_name,
+    helm,
+    mounts,
+    render,
+)
 
 PARENT_ARGS = "@/run/tika-sizer/out/parent.args"
 OUR_CONFIG = ["-c", "/run/tika-sizer/out/tika-config.json"]
@@ -109,9 +120,15 @@ def test_only_what_the_values_set_is_projected_and_declared(mode, resources, fil
 
 
 @pytest.mark.parametrize(("limit", "warns"), [(None, True), (2, False)])
-def test_the_notes_warn_of_a_missing_cpu_limit(limit, warns):
-    done = helm("install", "--dry-run=client", "tika", resources={"limits": {"cpu": limit}})
-    assert ("warning: no-cpu-limit" in done.stdout.split("NOTES:")[1]) == warns
+def test_the_notes_warn_of_a_missing_cpu_limit(limit, warns, tmp_path):
+    # Only an install prints the notes, and that wants a cluster. So they are rendered as a manifest.
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    notes = (chart / "templates/NOTES.txt").read_text()
+    manifest = '{{ define "notes" }}' + notes + '{{ end }}notes: {{ include "notes" . | toJson }}'
+    (chart / "templates/notes.yaml").write_text(manifest)
+    done = helm("template", "tika", chart=chart, sizer={"mode": "init"}, resources={"limits": {"cpu": limit}})
+    assert "http://tika." in done.stdout
+    assert ("warning: no-cpu-limit" in done.stdout) == warns
 
 
 @outside_tika
@@ -274,7 +291,7 @@ OPTIONAL = {"configMapKeyRef": {"name": "mine", "key": "options", "optional": Tr
     ],
 )
 def test_values_that_cannot_work_are_refused_by_name(values, named):
-    done = helm("template", "tika", **values)
+    done = helm("template", "--kube-version", "1.33.0", "tika", **values)
     assert done.returncode != 0
     assert named in done.stderr
 

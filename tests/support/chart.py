@@ -14,8 +14,8 @@ SIZER_IMAGE = f"tika-sizer:{yaml.safe_load((CHART / 'Chart.yaml').read_text())['
 MODES = ["sidecar", "init", "exec"]
 
 
-def helm(*arguments, **values):
-    command = [require("helm"), *arguments, CHART, "--values", "-"]
+def helm(*arguments, chart=CHART, **values):
+    command = [require("helm"), *arguments, chart, "--values", "-"]
     return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
 
 

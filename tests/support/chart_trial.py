@@ -1,4 +1,4 @@
-"""Runs the real sizer with a manifest's arguments, on a stand-in for the pod: folders for its volumes and node."""
+"""Runs the real sizer with a manifest's arguments. Folders stand in for the volumes and the node."""
 
 import json
 import subprocess

@@ -1,0 +1,56 @@
+# Tika 3 on the stock image, sized each time its container starts.
+#
+#   docker compose -f deploy/compose/tika-3.yaml up
+name: tika-3
+
+services:
+  # Copies the static program into a volume, and exits.
+  sizer:
+    image: tika-sizer:0.1.0
+    # It has no public image, so never take one of that name from a registry.
+    pull_policy: build
+    build:
+      context: ../..
+      dockerfile: deploy/Containerfile
+    entrypoint: [tika-sizer-static, install, /opt/tika-sizer]
+    # A new volume belongs to root, and the image's user, 35002, could not write to it.
+    user: "0:0"
+    volumes:
+      - sizer:/opt/tika-sizer
+    network_mode: none
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+  tika:
+    image: apache/tika:3.3.0.0
+    depends_on:
+      sizer:
+        condition: service_completed_successfully
+    # What the sizer plans for. Docker refuses more CPUs than the host has.
+    cpus: 2
+    mem_limit: 2g
+    entrypoint:
+      - /opt/tika-sizer/tika-sizer-static
+      - exec
+      # Tika's user, 35002, can write here, and no volume needs an owner.
+      - --output-dir=/tmp/tika-sizer
+      - --
+    # The stock entrypoint. The image sets TIKA_VERSION, from which the sizer also knows that this is Tika 3.
+    command:
+      - /bin/sh
+      - -c
+      - >-
+        exec java -cp "/tika-server-standard-$${TIKA_VERSION}.jar:/tika-extras/*"
+        org.apache.tika.server.core.TikaServerCli -h 0.0.0.0
+    volumes:
+      - sizer:/opt/tika-sizer:ro
+    ports:
+      # Tika has no authentication.
+      - 127.0.0.1:9998:9998
+    restart: unless-stopped
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+volumes:
+  sizer:

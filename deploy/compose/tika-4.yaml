@@ -1,0 +1,59 @@
+# Tika 4 on the stock image, sized each time its container starts.
+#
+#   docker compose -f deploy/compose/tika-4.yaml up
+name: tika-4
+
+services:
+  # Copies the static program into a volume, and exits.
+  sizer:
+    image: tika-sizer:0.1.0
+    # It has no public image, so never take one of that name from a registry.
+    pull_policy: build
+    build:
+      context: ../..
+      dockerfile: deploy/Containerfile
+    entrypoint: [tika-sizer-static, install, /opt/tika-sizer]
+    # A new volume belongs to root, and the image's user, 35002, could not write to it.
+    user: "0:0"
+    volumes:
+      - sizer:/opt/tika-sizer
+    network_mode: none
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+  tika:
+    image: apache/tika:4.1.0-1
+    depends_on:
+      sizer:
+        condition: service_completed_successfully
+    # What the sizer plans for. Docker refuses more CPUs than the host has.
+    cpus: 2
+    mem_limit: 4g
+    entrypoint:
+      - /opt/tika-sizer/tika-sizer-static
+      - exec
+      # Tika's user, 35002, can write here, and no volume needs an owner.
+      - --output-dir=/tmp/tika-sizer
+      - --
+    # The stock entrypoint, with the config that the sizer writes.
+    command:
+      - java
+      - -cp
+      - /opt/tika-server/*:/opt/tika-server/lib/*:/tika-extras/*
+      - org.apache.tika.server.core.TikaServerCli
+      - -h
+      - 0.0.0.0
+      - -c
+      - /tmp/tika-sizer/tika-config.json
+    volumes:
+      - sizer:/opt/tika-sizer:ro
+    ports:
+      # Tika has no authentication.
+      - 127.0.0.1:9998:9998
+    restart: unless-stopped
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+
+volumes:
+  sizer:

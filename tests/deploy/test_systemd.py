@@ -1,0 +1,33 @@
+"""The units, as systemd's own tools judge them. tests/kernel/test_systemd.py runs them."""
+
+import re
+import subprocess
+
+from support.project import ROOT, SIZER, require
+
+UNITS = ROOT / "deploy/systemd"
+
+
+def analyze(*arguments):
+    return subprocess.run(
+        [require("systemd-analyze"), *arguments], capture_output=True, text=True, check=False
+    )
+
+
+def test_the_sizers_exposure_is_at_most_1_5():
+    report = analyze("security", "--offline=true", UNITS / "tika-sizer.service")
+    exposure = re.search(r"Overall exposure level for tika-sizer.service: (\d+\.\d)", report.stdout)
+    assert exposure, report.stderr
+    print(exposure[0])
+    assert float(exposure[1]) <= 1.5
+
+
+def test_systemd_finds_no_fault_in_the_units(tmp_path):
+    # verify wants each program to exist, and looks only in the system's directories.
+    for name in ("tika-sizer.service", "tika.slice", "tika.service"):
+        text = (UNITS / name).read_text().replace("ExecStart=tika-sizer ", f"ExecStart={SIZER} ")
+        (tmp_path / name).write_text(text.replace("ExecStart=java ", f"ExecStart={require('java')} "))
+    report = analyze("verify", "--man=false", *tmp_path.iterdir())
+    # It also remarks on the machine's own units.
+    assert [line for line in report.stderr.splitlines() if "tika" in line] == []
+    assert report.returncode == 0, report.stderr

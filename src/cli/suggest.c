@@ -7,7 +7,6 @@
 #include "output/plan_json.h"
 #include "plan/constants.h"
 #include "plan/inverse.h"
-#include "plan/review.h"
 
 static void print_settings(const Plan *plan) {
     Label cores = label_number(plan->cores);
@@ -43,7 +42,8 @@ static int solve(const Sizer *sizer, Request *request, Error *error) {
 }
 
 int command_suggest(const Settings *settings, Error *error) {
-    AUTO(sizer_free) Sizer sizer = sizer_new(settings, PURPOSE_REPORT);
+    Settings solved = *settings;
+    AUTO(sizer_free) Sizer sizer = sizer_new(&solved, PURPOSE_REPORT);
     Request *request = &sizer.request;
     int r = sizer_load_config(&sizer, error);
     if (r == 0)
@@ -51,8 +51,10 @@ int command_suggest(const Settings *settings, Error *error) {
     if (r < 0)
         return r;
 
-    sizer.plan = plan_make(request);
-    review_plan(request, &sizer.plan, &sizer.findings);
+    /* From here on it is `plan` on the suggested limits. */
+    solved.policy = request->policy;
+    sizer.sources.limits = request->limits;
+    sizer_plan(&sizer);
     Request as_given = *request;
     as_given.policy.min_heap_bytes = settings->policy.min_heap_bytes;
     if (!shape_equal(plan_make(&as_given).shape, sizer.plan.shape))

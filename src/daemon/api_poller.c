@@ -75,18 +75,26 @@ static int on_hangup(sd_event_source *source, int fd, uint32_t events, void *con
     return 0;
 }
 
-static int start_child(ApiPoller *poller) {
+/* Returns the pipe's other end, for the child to hold. */
+static int await_hangup(ApiPoller *poller) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    AUTO_CLOSE int child_end = ends[1];
     int r = sd_event_add_io(sd_event_source_get_event(poller->timer), &poller->hangup, ends[0], EPOLLIN,
                             on_hangup, poller);
     if (r < 0) {
         close(ends[0]);
+        close(ends[1]);
         return r;
     }
     sd_event_source_set_io_fd_own(poller->hangup, true);
+    return ends[1];
+}
+
+static int start_child(ApiPoller *poller) {
+    AUTO_CLOSE int child_end = await_hangup(poller);
+    if (child_end < 0)
+        return child_end;
     poller->child = fork();
     if (poller->child == 0) {
         run_exchange(poller);

@@ -11,9 +11,10 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "output/names.h"
+#include "tika/config.h"
 
-/* Indenting can make a config's copy much longer than the config. One past this is merely written again. */
-#define MAX_FILE_BYTES (16 * MIB)
+/* Room for the largest config's JVM arguments, however they are quoted. */
+#define MAX_FILE_BYTES (16 * MAX_CONFIG_BYTES)
 
 Access access_like(const struct stat *source) {
     return source->st_mode ? (Access){(source->st_mode & 0644) | S_IRUSR, source->st_uid, source->st_gid}
@@ -88,40 +89,45 @@ void directory_close(Directory *directory) {
     close_fd(&directory->fd);
 }
 
-int directory_read(const Directory *directory, const char *name, Text *content, struct stat *status) {
-    struct stat own;
-    status = status ?: &own;
-    AUTO_CLOSE int fd =
-        openat(directory->fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0 || fstat(fd, status) < 0)
+static int open_regular(const Directory *directory, const char *name, struct stat *status) {
+    int fd = openat(directory->fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
         return -errno;
-    return S_ISREG(status->st_mode) ? file_read_fd(fd, MAX_FILE_BYTES, content) : -EINVAL;
+    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode))
+        return fd;
+    close(fd);
+    return -EINVAL;
 }
 
-/* A file in another group than its source's must not be readable by that group. */
-static mode_t mode_for(Access access, const struct stat *file) {
-    bool wrong_group = !(access.mode & S_IROTH) && file->st_gid != access.group;
-    return wrong_group ? access.mode & ~(mode_t)S_IRGRP : access.mode;
+int directory_read(const Directory *directory, const char *name, Text *content, struct stat *status) {
+    AUTO_CLOSE int fd = open_regular(directory, name, status ?: &(struct stat){0});
+    return fd < 0 ? fd : file_read_fd(fd, MAX_FILE_BYTES, content);
 }
 
-static bool up_to_date(const Directory *directory, const OutputFile *file) {
-    AUTO(text_free) Text present = {0};
-    struct stat status = {0};
-    return directory_read(directory, file->name, &present, &status) == 0 &&
-           present.length == file->content.length &&
-           memcmp(text_str(&present), text_str(&file->content), present.length) == 0 &&
-           (status.st_mode & S_IROTH) == (file->access.mode & S_IROTH) &&
-           (status.st_mode & S_IRGRP) <= (file->access.mode & S_IRGRP);
-}
-
+/* Whoever could read a private source, Tika above all, should be able to read the copy, and nobody else. */
 static int grant(int fd, Access access) {
     struct stat status;
-    /* Whoever could read a private source, Tika above all, should be able to read the copy. Only root can
-     * give a file away, and only a member can give it to a group. */
-    if (!(access.mode & S_IROTH) && fchown(fd, access.owner, access.group) < 0 &&
-        fchown(fd, (uid_t)-1, access.group) < 0)
-        errno = 0;
-    return fstat(fd, &status) < 0 || fchmod(fd, mode_for(access, &status)) < 0 ? -errno : 0;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    bool private = !(access.mode & S_IROTH);
+    if (private && status.st_gid != access.group && fchown(fd, (uid_t)-1, access.group) < 0)
+        access.mode &= ~(mode_t)S_IRGRP;
+    if ((status.st_mode & ALLPERMS) != access.mode && fchmod(fd, access.mode) < 0)
+        return -errno;
+    /* Only root can give a file away. One that stays ours shows nothing that we have not read already. */
+    if (private && status.st_uid != access.owner && fchown(fd, access.owner, (gid_t)-1) < 0)
+        return status.st_uid == geteuid() ? 0 : -errno;
+    return 0;
+}
+
+/* A file with the right content only has its access put right. */
+static bool up_to_date(const Directory *directory, const OutputFile *file) {
+    AUTO(text_free) Text present = {0};
+    AUTO_CLOSE int fd = open_regular(directory, file->name, &(struct stat){0});
+    return fd >= 0 && file_read_fd(fd, file->content.length, &present) == 0 &&
+           present.length == file->content.length &&
+           memcmp(present.data, text_str(&file->content), present.length) == 0 &&
+           grant(fd, file->access) == 0;
 }
 
 static int stage(const Directory *directory, const OutputFile *file) {

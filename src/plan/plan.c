@@ -40,7 +40,7 @@ void plan_account(Plan *plan, const Policy *policy) {
 }
 
 uint64_t plan_heaps_bytes(const Plan *plan) {
-    return plan->shape.parent_heap_bytes + plan->forks * plan->fork_heap_bytes;
+    return plan->shape.parent_heap_bytes + shape_forks(plan->shape) * plan->fork_heap_bytes;
 }
 
 bool plan_heaps_keep_share(const Plan *plan) {
@@ -89,10 +89,18 @@ static uint64_t users_heap_bytes(const Request *request) {
     return jvm_sizes_heap(&request->workload.fork, request->limits.of[MEMORY].usable.amount);
 }
 
-static bool has_room(Plan plan, const Policy *policy, uint64_t fork_heap_bytes) {
+/* Whether a plan could give each fork this heap. */
+typedef bool HeapTest(Plan plan, const Policy *policy, uint64_t fork_heap_bytes);
+
+static bool just_fits(Plan plan, const Policy *policy, uint64_t fork_heap_bytes) {
     plan.fork_heap_bytes = fork_heap_bytes;
     plan_account(&plan, policy);
-    return plan.fits && plan_heaps_keep_share(&plan);
+    return plan.fits;
+}
+
+static bool has_room(Plan plan, const Policy *policy, uint64_t fork_heap_bytes) {
+    plan.fork_heap_bytes = fork_heap_bytes;
+    return just_fits(plan, policy, fork_heap_bytes) && plan_heaps_keep_share(&plan);
 }
 
 static uint64_t largest_heap_bytes(const Plan *plan, const Policy *policy) {
@@ -148,17 +156,17 @@ static uint64_t parent_heap_bytes(const Policy *policy, Shape shape, uint64_t me
  *
  * A step up in the parent's heap can take more than the growth that brought it. The parent then stays on the
  * step below, so that more memory never costs a fork. */
-static bool settle_parent(const Request *request, Shape *shape, uint64_t fork_heap_bytes) {
+static bool settle_parent(const Request *request, Shape *shape, HeapTest *passes, uint64_t fork_heap_bytes) {
     const Policy *policy = &request->policy;
     Plan plan = plan_begin(&request->limits);
     shape->parent_heap_bytes = parent_heap_bytes(policy, *shape, plan.memory_bytes);
     plan.shape = *shape;
-    if (has_room(plan, policy, fork_heap_bytes))
+    if (passes(plan, policy, fork_heap_bytes))
         return true;
 
     plan.memory_bytes = min_u64(plan.memory_bytes, shape->parent_heap_bytes * PARENT_HEAP_LIMIT_DIVISOR - 1);
     plan.shape.parent_heap_bytes = parent_heap_bytes(policy, *shape, plan.memory_bytes);
-    if (!has_room(plan, policy, fork_heap_bytes))
+    if (!passes(plan, policy, fork_heap_bytes))
         return false;
     *shape = plan.shape;
     return true;
@@ -170,9 +178,18 @@ static bool memory_allows(const Request *request, Shape *shape) {
     uint64_t wanted_bytes =
         divide_up(sharers * plan_min_heap_bytes(&request->policy, shape_clients(*shape)), MIB) * MIB;
     uint64_t users_bytes = users_heap_bytes(request);
-    if (!settle_parent(request, shape, users_bytes ?: wanted_bytes))
+    if (!settle_parent(request, shape, has_room, users_bytes ?: wanted_bytes))
         return false;
     return sharers == 1 || wanted_bytes <= (users_bytes ?: max_heap_bytes(&request->policy));
+}
+
+/* For a count that memory does not allow and that cannot be lowered. The user's own heap may pass the heaps'
+ * share. */
+static void settle_for_less(const Request *request, Shape *shape) {
+    uint64_t users_bytes = users_heap_bytes(request);
+    if (!settle_parent(request, shape, has_room, users_bytes ?: floor_heap_bytes(&request->policy)) &&
+        users_bytes)
+        settle_parent(request, shape, just_fits, users_bytes);
 }
 
 Plan plan_make(const Request *request) {
@@ -193,7 +210,7 @@ Plan plan_make(const Request *request) {
 
     while (!memory_allows(request, &shape)) {
         if (fixed || shape.num_clients == 1) {
-            settle_parent(request, &shape, users_heap_bytes(request) ?: floor_heap_bytes(policy));
+            settle_for_less(request, &shape);
             break;
         }
         shape.num_clients--;

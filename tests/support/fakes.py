@@ -60,7 +60,7 @@ class Machine:
         put(self.root / name, content)
 
     def start(self, pid, command=TIKA_COMMAND, *, parent=1, env=None):
-        """Adds a process that has just started in the cgroup self.tika, and sees this machine's real files."""
+        """Adds a process that has just started in the cgroup self.tika, and sees our real files."""
         time.sleep(0.02)  # start times have a resolution of 10 ms
         ticks = int(time.clock_gettime(time.CLOCK_BOOTTIME) * 100)
         staged = self.root / "proc/.new"

@@ -1,4 +1,4 @@
-"""A stand-in HTTP server on loopback, for the API server and for Tika. tests/cluster and tests/tika have real ones."""
+"""A stand-in on loopback for the API server and for Tika. tests/cluster and tests/tika have real ones."""
 
 import contextlib
 import json
@@ -59,7 +59,8 @@ def certificate(directory, name, addresses="IP:127.0.0.1,IP:::1"):
     files = directory / f"{name}.crt", directory / f"{name}.key"
     subprocess.run(
         [require("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-         "-subj", f"/CN={name}", "-addext", f"subjectAltName={addresses}", "-out", files[0], "-keyout", files[1]],
+         "-subj", f"/CN={name}", "-addext", f"subjectAltName={addresses}",
+         "-out", files[0], "-keyout", files[1]],
         check=True, capture_output=True,
     )  # fmt: skip
     return files

@@ -59,6 +59,6 @@ build_in() {
   need_packages gcc libc6-dev make cmake pkg-config libjansson-dev libsystemd-dev libcurl4-openssl-dev
   [[ ${CI:-} == true ]] && strict=ON
   [[ -d $dir ]] || say "building in $dir"
-  log=$(cmake -S "$root" -B "$dir" -DWARNINGS_AS_ERRORS=$strict "$@" 2>&1 &&
+  log=$(cmake -S "$root" -B "$dir" -DCMAKE_RULE_MESSAGES=OFF -DWARNINGS_AS_ERRORS=$strict "$@" 2>&1 &&
     cmake --build "$dir" --parallel "$(nproc)" 2>&1) || { echo "$log" >&2 && return 1; }
 }

@@ -1,0 +1,6 @@
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} shared PkgConfig::JANSSON -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,234 @@
+"""The .deb, installed with dpkg, and its units under a real systemd and journald.
+
+tika.service is the shipped example, unchanged; StandIn.java takes the place of Tika's jars.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from kernel.cgroups import V2, Cgroup
+from kernel.relay import SUPPLIES
+from kernel.watcher import Output, wait_for
+
+from support.processes import command_line
+from support.project import GIB, MIB
+
+FINDING_ID = "644355c5d32043f4807f2141d129eb36"
+CLEARED_ID = "8451de7474c34a2f89ce761f651e8e52"
+SETTINGS = Path("/etc/default/tika-sizer")
+CONFIG = Path("/etc/tika-config.json")
+OUTPUT = Output("/run/tika-sizer")
+
+
+def run(*command):
+    return subprocess.check_output(command, text=True).strip()
+
+
+def show(unit, name):
+    return run("systemctl", "show", "--value", "--property", name, unit)
+
+
+def limit_slice(cpus, memory):
+    run("systemctl", "set-property", "--runtime", "tika.slice", f"CPUQuota={cpus:.0%}", f"MemoryMax={memory}")
+
+
+def journal(unit, *filters):
+    """The entries of the unit's present run."""
+    own = f"_SYSTEMD_INVOCATION_ID={show(unit, 'InvocationID')}"
+    return [json.loads(line) for line in run("journalctl", "--output=json", own, *filters).splitlines()]
+
+
+def expect_entry(unit, pattern, *filters):
+    def find():
+        return [entry for entry in journal(unit, *filters) if re.search(pattern, entry["MESSAGE"])]
+
+    return wait_for(find, f"'{pattern}' in the journal")[0]
+
+
+def configure(pipes):
+    CONFIG.write_text(json.dumps({"pipes": pipes}))
+    SETTINGS.write_text(f"TIKA_SIZER_CONFIG={CONFIG}\n")
+
+
+def dpkg(*arguments):
+    # The triggers would index every man page on the machine.
+    done = subprocess.run(["dpkg", "--no-triggers", *arguments], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-2000:]
+
+
+def hide_other_packages_file_lists():
+    """dpkg would read them all at each run, which takes the guest a minute. Dependencies are still checked."""
+    run("mount", "-t", "tmpfs", "none", "/var/lib/dpkg/info")
+    Path("/var/lib/dpkg/info/format").write_text("1\n")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def state_after_install():
+    hide_other_packages_file_lists()
+    dpkg("--install", *SUPPLIES.glob("*.deb"))
+    state = show("tika-sizer", "UnitFileState"), show("tika-sizer", "ActiveState")
+    Path("/opt/tika-server").mkdir(exist_ok=True)
+    shutil.copy(SUPPLIES / "stand-in.jar", "/opt/tika-server")
+    shutil.copy("/usr/share/tika-sizer/tika.service", "/etc/systemd/system")
+    return state
+
+
+@pytest.fixture(autouse=True)
+def _fresh_start():
+    limit_slice(2, 1536 * MIB)
+    yield
+    print(run("journalctl", "--lines=25", "--unit=tika", "--unit=tika-sizer"))  # shown if the test fails
+    run("systemctl", "stop", "tika.slice")
+    shutil.rmtree(OUTPUT.path, ignore_errors=True)
+    SETTINGS.unlink(missing_ok=True)
+    CONFIG.unlink(missing_ok=True)
+
+
+def test_the_package_enables_and_starts_nothing(state_after_install):
+    assert state_after_install == ("disabled", "inactive")
+
+
+def test_a_missing_cpu_limit_reaches_the_journal_as_a_warning_with_its_fields():
+    run("systemctl", "set-property", "--runtime", "tika.slice", "CPUQuota=")
+    run("systemctl", "start", "tika-sizer")
+    entry = expect_entry("tika-sizer", "no-cpu-limit", f"MESSAGE_ID={FINDING_ID}")
+    assert entry["PRIORITY"] == "4"
+    assert entry["TIKA_SIZER_CODE"] == "no-cpu-limit"
+    assert entry["TIKA_SIZER_MILLICORES"] == str(os.cpu_count() * 1000)
+    assert entry["TIKA_SIZER_MEMORY_BYTES"] == str(1536 * MIB)
+    assert entry["TIKA_SIZER_HEAP_BYTES"] == str(OUTPUT.plan()["perFork"]["heapBytes"])
+    assert "CPUQuota=" in entry["TIKA_SIZER_FIX"]
+    warnings = run("journalctl", "-p", "warning", "-u", "tika-sizer")
+    assert "no-cpu-limit" in warnings
+    assert "pipes-cpu-sizing" not in warnings
+
+    limit_slice(2, 1536 * MIB)
+    expect_entry("tika-sizer", "cleared: no-cpu-limit", f"MESSAGE_ID={CLEARED_ID}")
+
+
+def test_set_property_on_the_slice_rewrites_the_files():
+    SETTINGS.write_text("TIKA_SIZER_INTERVAL=86400\n")
+    run("systemctl", "start", "tika-sizer")
+    assert OUTPUT.limits() == (2, 1536 * MIB)
+    limit_slice(1.5, GIB)
+    OUTPUT.expect(1.5, GIB)
+    wait_for(lambda: "cpus=1.5, memory=1Gi" in show("tika-sizer", "StatusText"), "the new status")
+
+
+def test_reload_reads_the_config_again_and_survives_a_bad_one():
+    configure({"numClients": 1})
+    run("systemctl", "start", "tika-sizer")
+    pid = show("tika-sizer", "MainPID")
+    configure({"numClients": 2})
+    run("systemctl", "reload", "tika-sizer")
+    wait_for(lambda: OUTPUT.plan()["numClients"] == 2, "the new config")
+
+    CONFIG.write_text("{")
+    run("systemctl", "reload", "tika-sizer")
+    wait_for(lambda: "reload-failed" in OUTPUT.codes(), "the finding")
+    assert OUTPUT.plan()["numClients"] == 2
+    assert show("tika-sizer", "MainPID") == pid
+
+
+@pytest.mark.parametrize(
+    ("owner", "group", "mode"),
+    [("root", "tika", 0o640), ("tika", "root", 0o600)],
+    ids=["by-group", "by-owner"],
+)
+def test_tika_can_read_the_copies_of_a_private_config_and_others_cannot(owner, group, mode):
+    configure({})
+    shutil.chown(CONFIG, owner, group)
+    CONFIG.chmod(mode)
+    run("systemctl", "start", "tika-sizer")
+
+    def can_read(user, group, name):
+        command = ["cat", OUTPUT.path / name]
+        done = subprocess.run(
+            command, user=user, group=group, extra_groups=[], capture_output=True, check=False
+        )
+        return done.returncode == 0
+
+    assert can_read("nobody", "nogroup", "parent.args")
+    for name in ("tika-config.json", "tika.env", "plan.json"):
+        assert can_read("tika", "tika", name)
+        assert not can_read("nobody", "nogroup", name)
+
+
+def test_the_watchdog_is_fed():
+    # A sizer that wakes often feeds it after a quarter of its time, rather than three quarters.
+    SETTINGS.write_text("TIKA_SIZER_INTERVAL=1\n")
+    run("systemctl", "start", "tika-sizer")
+    pid = show("tika-sizer", "MainPID")
+    assert show("tika-sizer", "WatchdogUSec") == "1min"
+    first = show("tika-sizer", "WatchdogTimestampMonotonic")
+    wait_for(lambda: show("tika-sizer", "WatchdogTimestampMonotonic") != first, "a feeding")
+    assert (show("tika-sizer", "MainPID"), show("tika-sizer", "Result")) == (pid, "success")
+
+
+def test_tika_waits_for_the_sizer_and_starts_with_the_planned_flags():
+    limit_slice(1, 1536 * MIB)
+    run("systemctl", "start", "tika")
+    sizer_ready = int(show("tika-sizer", "ActiveEnterTimestampMonotonic"))
+    assert 0 < sizer_ready <= int(show("tika", "ExecMainStartTimestampMonotonic"))
+
+    _, cpus, heap = expect_entry("tika", "^stand-in")["MESSAGE"].split()
+    planned_heap = OUTPUT.plan()["parent"]["heapBytes"]
+    assert int(cpus) == 1
+    # A JVM does not count one survivor space. Unaided, it would take 384 MiB.
+    assert 0.9 * planned_heap < int(heap) <= planned_heap < 0.9 * 384 * MIB
+    assert command_line(show("tika", "MainPID"))[-2:] == ["-c", "/run/tika-sizer/tika-config.json"]
+
+    # From inside its sandbox, the sizer finds that process and judges it.
+    limit_slice(1, GIB)
+    OUTPUT.expect(1, GIB)
+    expect_entry("tika-sizer", f"restart-needed: parent {show('tika', 'MainPID')} ")
+    assert not OUTPUT.codes() & {"not-wired", "limit-unreadable"}
+
+
+def test_the_files_and_tika_outlive_the_sizer():
+    run("systemctl", "start", "tika")
+    pid = show("tika", "MainPID")
+    run("systemctl", "stop", "tika-sizer")
+    assert show("tika-sizer", "Result") == "success"
+    assert OUTPUT.is_ready()
+    assert show("tika", "MainPID") == pid != "0"
+
+
+def test_a_stalled_journal_does_not_stop_the_updates():
+    run("systemctl", "start", "tika-sizer")
+    journald = int(show("systemd-journald", "MainPID"))
+    tika_slice = Cgroup(V2 / "tika.slice")
+    os.kill(journald, signal.SIGSTOP)
+    try:
+        # Each of these logs a plan, and several findings as they come and go.
+        for memory in [256 * MIB, 1792 * MIB] * 170:
+            tika_slice.write("memory.max", memory)
+            OUTPUT.expect(2, memory)
+    finally:
+        os.kill(journald, signal.SIGCONT)
+
+    # It owns up with the first line that finds room.
+    run("journalctl", "--sync")
+    limit_slice(2, GIB)
+    lost = int(expect_entry("tika-sizer", "messages lost", "PRIORITY=5")["MESSAGE"].split()[-1])
+    assert lost + len(journal("tika-sizer")) > 1000
+
+
+def test_tika_runs_on_while_the_package_is_upgraded_and_removed():
+    """This takes the package away, so it stays last."""
+    run("systemctl", "start", "tika")
+    tika, sizer = show("tika", "MainPID"), show("tika-sizer", "MainPID")
+    dpkg("--install", *SUPPLIES.glob("*.deb"))
+    assert show("tika-sizer", "MainPID") not in (sizer, "0")
+
+    dpkg("--remove", "tika-sizer")
+    assert not Path("/usr/bin/tika-sizer").exists()
+    assert show("tika-sizer", "ActiveState") == "inactive"
+    assert OUTPUT.is_ready()
+    assert show("tika", "MainPID") == tika != "0"

@@ -6,6 +6,8 @@ with tika.forking_server()(output_dir, tmp_path) as server:
 """
 
 import json
+import re
+import sys
 import uuid
 from xml.sax.saxutils import escape
 
@@ -13,10 +15,22 @@ from . import tika_jars
 from .project import missing, wait_for
 from .tika_server import PATIENCE_SECONDS, Reply, Server
 
+PATIENCE_MILLIS = PATIENCE_SECONDS * 1000
+
 
 def forking_server():
     """Tika4 where its jars can be had, else StandIn."""
     return Tika4 if tika_jars.tika4() else StandIn
+
+
+def patient_config(**pipes):
+    """A user's config whose time-outs a slow machine does not reach: no fork idles out or is given up on."""
+    waits = ("socketTimeoutMillis", "startupTimeoutMillis", "maxWaitForClientMillis")
+    return {
+        "server": {},
+        "parse-context": {"timeout-limits": {"progressTimeoutMillis": PATIENCE_MILLIS}},
+        "pipes": dict.fromkeys(waits, PATIENCE_MILLIS) | pipes,
+    }
 
 
 def two_pool_config(work):
@@ -29,17 +43,31 @@ def two_pool_config(work):
     }
 
 
+def sizing_lines(log):
+    """The fields of each pipes-cpu-sizing summary that Tika 4 logged: one for each pool."""
+    lines = re.findall(r"^INFO .* pipes-cpu-sizing: (hostCores=.*)", log, re.MULTILINE)
+    return [dict(field.split("=", 1) for field in line.split(", ")) for line in lines]
+
+
+def sizing_warnings(log):
+    """What Tika 4 and its forks have said against their own sizes."""
+    return re.findall(r"^WARN .* (?:pipes-cpu-sizing:|forked JVM max heap) (.*)", log, re.MULTILINE)
+
+
 class Pooled(Server):
     """A server whose forks can fetch from work/in and emit to work/out."""
 
     def parse_async(self, document):
         """The text of a document, parsed in the /async pool. Needs two_pool_config()."""
+        task = self.submit_async(document)
+        return Reply(200, wait_for(lambda: self._emitted(task), "the /async result", PATIENCE_SECONDS))
+
+    def submit_async(self, document):
+        """Queues a document in the /async pool, and does not wait for it."""
         task = self._task(document)
         reply = self._post("/async", self._batch([task]))
         assert reply.ok, reply
-        return Reply(
-            reply.status, wait_for(lambda: self._emitted(task), "the /async result", PATIENCE_SECONDS)
-        )
+        return task
 
     def _batch(self, tasks):
         raise NotImplementedError
@@ -78,7 +106,10 @@ class Tika4(Pooled):
 
 
 class Tika3(Server):
-    """Tika 3 as it comes: the parent is the watchdog, and the one fork serves and parses."""
+    """Tika 3 as it comes: the parent is the watchdog, and the one fork serves and parses.
+
+    It takes work/tika-config.xml as its config, if that is there.
+    """
 
     name = f"Tika {tika_jars.TIKA3_VERSION}"
     fork_class = "org.apache.tika.server.core.TikaServerProcess"
@@ -89,6 +120,10 @@ class Tika3(Server):
 
     def _jars(self):
         return tika_jars.tika3()
+
+    def _arguments(self):
+        config = self.work / "tika-config.xml"
+        return ["-c", config] if config.exists() else []
 
 
 class StandIn(Pooled):
@@ -139,6 +174,7 @@ class StandIn(Pooled):
             work=escape(str(self.work)),
             pool=_elements("numClients", [pipes["numClients"]])
             + f"<forkedJvmArgs>{_elements('arg', pipes['forkedJvmArgs'])}</forkedJvmArgs>"
+            + _elements("timeoutMillis", [PATIENCE_MILLIS])
             + _elements("maxForEmitBatchBytes", [0]),  # forks emit every result themselves, as /pipes demands
         )
         (self.work / "tika-config.xml").write_text(xml)
@@ -151,3 +187,8 @@ class StandIn(Pooled):
 
 def _elements(tag, values):
     return "".join(f"<{tag}>{escape(str(value))}</{tag}>" for value in values)
+
+
+if __name__ == "__main__":
+    # For scripts: succeeds if Tika 4 is there or could be fetched.
+    sys.exit(0 if tika_jars.tika4() else "Tika 4's server cannot be had, and TIKA4_HOME is not set")

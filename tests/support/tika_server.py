@@ -50,6 +50,7 @@ class Server:
         self.output = Path(output) if output else None
         self.work = Path(work)
         self.port = _free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
         self._env = env or {}
         self._jvm_args = jvm_args
         self._wrapper = wrapper
@@ -105,8 +106,7 @@ class Server:
         return (self.work / "tika.log").read_text(errors="replace")
 
     def request(self, method, path, body=None, content_type="application/octet-stream"):
-        url = f"http://127.0.0.1:{self.port}{path}"
-        request = urllib.request.Request(url, body, {"Content-Type": content_type}, method=method)
+        request = urllib.request.Request(self.url + path, body, {"Content-Type": content_type}, method=method)
         try:
             response = _http.open(request, timeout=PATIENCE_SECONDS)
         except urllib.error.HTTPError as error:

@@ -25,7 +25,7 @@ static void run_exchange(ApiPoller *poller) {
     /* The lock must not outlive a killed daemon, nor the child a resolver that ignores the deadline. */
     directory_close(&sizer->directory);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    alarm(2 * EXCHANGE_MS / MS_PER_SECOND);
+    alarm(EXCHANGE_MS / MS_PER_SECOND * 2);
 
     /* The findings from before the first answer may be ones that it settles. */
     bool informed = exchange->report.pod.spec.answered;

@@ -38,7 +38,7 @@ static const Wording WORDINGS[FINDING_COUNT] = {
         "let the pod's service account get pods and create events, and let the pod reach the API server"},
     [FINDING_RESIZE_PENDING] = {"resize-pending", LEVEL_NOTICE,
         "a growth to {0} is announced but not known to be enforced; the plan stays at the smaller limit",
-        "see the pod's PodResizePending condition; only --pid auto or --kube-container can confirm a growth"},
+        "if this lasts, see the pod's PodResizePending condition; a sizer with --downward-dir alone never grows"},
 
     [FINDING_DOES_NOT_FIT] = {"does-not-fit", LEVEL_ERROR,
         "with every heap full Tika needs {0}, and has {1}; one large document can get it killed",
@@ -61,6 +61,9 @@ static const Wording WORDINGS[FINDING_COUNT] = {
     [FINDING_INHERITED_JVM_OPTIONS] = {"inherited-jvm-options", LEVEL_WARNING,
         "{0} sets a heap or a CPU count, and every fork inherits it; {1}",
         "take -Xmx, -Xms, -XX:MaxRAMPercentage and -XX:ActiveProcessorCount out of {0}"},
+    [FINDING_COMMAND_LINE_WINS] = {"command-line-wins", LEVEL_WARNING,
+        "the command has {0}, which comes after parent.args, so the parent may not get the planned size",
+        "take {0} out of the command; to choose the parent's heap, pass --parent-heap"},
     [FINDING_XML_HEAP_WINS] = {"xml-heap-wins", LEVEL_NOTICE,
         "in Tika 3 an -Xmx under <forkedJvmArgs> in the XML config wins over parent.args{0}",
         "keep -Xmx out of <forkedJvmArgs>, and the heap follows the limit"},

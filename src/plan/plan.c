@@ -135,6 +135,9 @@ Plan plan_for_shape(const Request *request, Shape shape) {
         uint64_t most_bytes = round_down(plan.memory_bytes * TINY_LIMIT_HEAP_PERCENT / 100, MIB);
         plan.fork_heap_bytes = min_u64(floor_heap_bytes(policy), max_u64(most_bytes, SMALLEST_HEAP_BYTES));
     }
+    /* Tika 3's own -Xms comes after our argfile, so it cannot be lowered, and the heap must make way. */
+    if (shape.mode == MODE_WATCHDOG)
+        plan.fork_heap_bytes = max_u64(plan.fork_heap_bytes, request->workload.fork.initial_heap_bytes);
     plan.fork_initial_heap_bytes = min_u64(request->workload.fork.initial_heap_bytes, plan.fork_heap_bytes);
     plan_account(&plan, policy);
     plan.fits = plan.fits && !starved;

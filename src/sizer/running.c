@@ -23,11 +23,9 @@ static uint64_t value_at(const char *path, const char *name, uint64_t when_ms) {
     return history_value(&history, &directory, name ?: path_name(path), when_ms);
 }
 
-static Jvm measure(const Java *java, const Request *request, char **temp_dir) {
+static Jvm measure(const Java *java, const Request *request) {
     AUTO(jvm_options_free) JvmOptions options = {0};
     jvm_options_launch(&options, &java->view, &java->jvm_args);
-    if (temp_dir)
-        str_assign(temp_dir, options.temp_dir ?: "/tmp");
     uint64_t ours_bytes =
         options.heap_file ? value_at(options.heap_file, NULL, process_start_ms(&java->process)) : 0;
     return (Jvm){
@@ -49,7 +47,7 @@ static void wire(Running *running, Shape shape, const char *beside) {
 
 static void add_fork(Running *running, const Java *fork, const Request *request) {
     running->forks = array_grow(running->forks, running->fork_count, sizeof *running->forks);
-    running->forks[running->fork_count++] = measure(fork, request, NULL);
+    running->forks[running->fork_count++] = measure(fork, request);
     for (size_t i = 0; i < fork->jvm_args.count; i++) {
         const char *argument = fork->jvm_args.items[i];
         Shape shape = {0};
@@ -73,7 +71,7 @@ static void wire_by_config(Running *running, const Workload *workload) {
 void running_read(const char *root, const Process *tika, const Request *request, Running *running) {
     if (running_read_java(root, tika, &running->tika) < 0)
         return;
-    running->parent = measure(&running->tika, request, &running->temp_dir);
+    running->parent = measure(&running->tika, request);
 
     AUTO(processes_free) Processes processes = processes_list(root);
     for (size_t i = 0; i < processes.count; i++) {
@@ -95,7 +93,6 @@ void running_read(const char *root, const Process *tika, const Request *request,
 
 void running_free(Running *running) {
     java_free(&running->tika);
-    free(running->temp_dir);
     free(running->forks);
     *running = (Running){0};
 }

@@ -15,7 +15,6 @@ typedef struct {
 
 typedef struct {
     Java tika; /* its pid is 0 while none runs */
-    char *temp_dir;
     Jvm parent;
     Jvm *forks;
     size_t fork_count;

@@ -39,7 +39,7 @@ void running_review_wiring(const Running *running, const char *output_dir, Findi
     bool can_tell = running->fork_count > 0 || running->tika.role != ROLE_OTHER;
     if (!running->wired && !tika_3 && can_tell) {
         AUTO_FREE char *fix = str_format("start Tika with -c %s/%s", output_dir, CONFIG_NAME);
-        RAISE(findings, FINDING_NOT_WIRED, pid.text, "the sizer's " CONFIG_NAME,
+        RAISE(findings, FINDING_NOT_WIRED, pid.text, ("the sizer's " CONFIG_NAME),
               running->parent.heap_is_ours ? "its forks get the parent's heap" : "its forks are not sized",
               fix);
     } else if (!running->parent.heap_is_set) {
@@ -112,10 +112,13 @@ void running_review_health(const Running *running, const Usage *usage, Findings 
     if (usage->oom_kills > 0)
         RAISE(findings, FINDING_OOM_KILLED, label_number(usage->oom_kills).text);
 
-    AUTO_FREE char *temp_dir = view_path(view, running->temp_dir);
+    AUTO(jvm_options_free) JvmOptions options = {0};
+    jvm_options_launch(&options, view, &running->tika.jvm_args);
+    const char *temp_dir = options.temp_dir ?: "/tmp";
+    AUTO_FREE char *reached = view_path(view, temp_dir);
     struct statfs file_system;
-    if (statfs(temp_dir, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC)
-        RAISE(findings, FINDING_TEMP_ON_TMPFS, running->temp_dir);
+    if (statfs(reached, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC)
+        RAISE(findings, FINDING_TEMP_ON_TMPFS, temp_dir);
 
     AUTO_FREE char *tesseract = view_variable(view, "OMP_THREAD_LIMIT") ? NULL : find_tesseract(view);
     if (tesseract)

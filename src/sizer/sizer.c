@@ -45,12 +45,20 @@ void sizer_free(Sizer *sizer) {
     announced_free(&sizer->announced);
 }
 
+/* Whether the config, or the link that names it, is one of the files that we would replace. */
 static bool would_overwrite(const Sizer *sizer, const struct stat *config) {
-    if (sizer->purpose == PURPOSE_REPORT)
+    static const char *const NAMES[] = {CONFIG_NAME, PLAN_NAME, ENV_NAME, PARENT_ARGS_NAME};
+    const Settings *settings = sizer->settings;
+    struct stat link;
+    if (sizer->purpose == PURPOSE_REPORT || !settings->config_path || lstat(settings->config_path, &link) < 0)
         return false;
-    AUTO_FREE char *copy = str_format("%s/%s", sizer->settings->output_dir, CONFIG_NAME);
-    struct stat status;
-    return lstat(copy, &status) == 0 && file_same(&status, config);
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        AUTO_FREE char *path = str_format("%s/%s", settings->output_dir, NAMES[i]);
+        struct stat output;
+        if (lstat(path, &output) == 0 && (file_same(&output, config) || file_same(&output, &link)))
+            return true;
+    }
+    return false;
 }
 
 int sizer_load_config(Sizer *sizer, Error *error) {
@@ -94,6 +102,9 @@ static void review_setup(Sizer *sizer) {
     if (workload->mode == MODE_WATCHDOG && (!settings->config_path || workload->fork.heap_bytes))
         RAISE(findings, FINDING_XML_HEAP_WINS, workload->fork.heap_bytes ? ", and this config has one" : "");
     jvm_review_inherited(&sizer->view, true, findings);
+    for (char **word = settings->operands; sizer->purpose == PURPOSE_EXEC && *word; word++)
+        if (jvm_argument_bears_on_size(*word))
+            RAISE(findings, FINDING_COMMAND_LINE_WINS, *word);
 }
 
 void sizer_plan(Sizer *sizer) {

@@ -20,7 +20,7 @@ static int read_config(const char *path, Text *text, struct stat *file, Error *e
     if (r < 0)
         return error_input(error, "%s", strerror(-r));
     /* With or without a byte order mark, the first ASCII character comes with a zero byte. */
-    if (strlen(text->data) < min_u64(text->length, 4))
+    if (strlen(text_str(text)) < min_u64(text->length, 4))
         return error_input(error, "line 1, column 1: this is UTF-16 or UTF-32; save the file as UTF-8");
     return 0;
 }

@@ -29,6 +29,8 @@ static char *cut_element(char **cursor, const char *name) {
 }
 
 int config_read_xml(char *text, const View *view, TikaConfig *config, Error *error) {
+    if (!text[strspn(text, WHITESPACE)])
+        return error_input(error, "it is empty");
     if (text[strcspn(text, "<{")] != '<')
         return error_input(
             error, "Tika 3 takes an XML config, and this is not one; for Tika 4, pass --tika-version 4");

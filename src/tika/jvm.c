@@ -65,11 +65,15 @@ bool jvm_argument_sets_size(const char *argument) {
     return flag && flag->field != offsetof(JvmSizes, initial_heap_bytes);
 }
 
+bool jvm_argument_bears_on_size(const char *argument) {
+    return find_flag(argument) != NULL;
+}
+
 bool jvm_prefix_may_set_size(const char *prefix) {
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++)
         if (str_after(FLAGS[i].prefix, prefix))
             return true;
-    return find_flag(prefix) != NULL;
+    return jvm_argument_bears_on_size(prefix);
 }
 
 static int add_literal(JvmOptions *options, const char *argument, const char *file) {

@@ -28,6 +28,9 @@ void jvm_options_free(JvmOptions *options);
 /* Whether the argument itself sets the largest heap or the CPU count. */
 bool jvm_argument_sets_size(const char *argument);
 
+/* The same, with the initial heap. */
+bool jvm_argument_bears_on_size(const char *argument);
+
 /* Whether an argument that starts this way could still turn out to bear on size. */
 bool jvm_prefix_may_set_size(const char *prefix);
 

@@ -240,6 +240,10 @@ class TestTika3:
             codes(plan(*self.OPTIONS, *config(pools + self.XML.format("<!-- <arg>-Xmx4g</arg> -->")))) == []
         )
 
+    def test_the_heap_is_never_under_an_xms_in_the_xml(self, config):
+        result = plan(*self.OPTIONS, *config(self.XML.format("<arg>-Xms3g</arg>")))
+        assert ("-Xmx3072m" in result["parentJvmArgs"], result["fits"]) == (True, False)
+
     def test_json_is_refused(self, config):
         assert "Tika 3 takes an XML config" in refusal("plan", *self.OPTIONS, *config({}))
 

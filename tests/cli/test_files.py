@@ -185,12 +185,19 @@ def test_root_gives_the_copy_of_a_private_config_to_its_owner(config, out):
         assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o640)
 
 
-def test_the_output_never_replaces_the_users_config(out):
+@pytest.mark.parametrize("name", ["tika-config.json", "plan.json"])
+@pytest.mark.parametrize("through_a_link", [False, True])
+def test_the_output_never_replaces_the_users_config(config, out, name, through_a_link):
     out.mkdir()
-    (out / "tika-config.json").write_text("{} // mine")
-    line = refusal("write", "--output-dir", out, *LARGE, "--config", out / "tika-config.json")
-    assert "would replace this config" in line
-    assert (out / "tika-config.json").read_text() == "{} // mine"
+    original = config("{} // mine")[1]
+    if through_a_link:
+        (out / name).symlink_to(original)
+    else:
+        original.rename(out / name)
+    assert "would replace this config" in refusal(
+        "write", "--output-dir", out, *LARGE, "--config", out / name
+    )
+    assert (out / name).read_text() == "{} // mine"
 
 
 def test_strict_refuses_before_anything_is_written(out):
@@ -246,6 +253,11 @@ class TestExec:
         result = run("exec", "--output-dir", out, *LARGE, "java", *echo, env={variable: "-Xms2g -Xmx3g"})
         assert result.stdout == "8 1024 null"
         assert f"warning: inherited-jvm-options: {variable}" in result.stderr
+
+    def test_a_size_in_the_command_is_called_out(self, out, echo):
+        result = run("exec", "--output-dir", out, *LARGE, "java", "-Xmx300m", *echo)
+        assert result.stdout == "8 300 null"
+        assert "warning: command-line-wins: the command has -Xmx300m" in result.stderr
 
     def test_the_one_variable_that_beats_the_plan_is_called_out(self, out, echo):
         result = run("exec", "--output-dir", out, *LARGE, "java", *echo, env={"_JAVA_OPTIONS": "-Xmx300m"})

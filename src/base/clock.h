@@ -16,7 +16,7 @@ static inline uint64_t clock_ms(clockid_t clock) {
 }
 
 static inline void clock_sleep_ms(uint64_t milliseconds) {
-    nanosleep(&(struct timespec){(time_t)(milliseconds / MS_PER_SECOND),
-                                 (long)(milliseconds % MS_PER_SECOND) * 1000000},
-              NULL);
+    nanosleep(
+        &(struct timespec){(time_t)(milliseconds / MS_PER_SECOND), (long)(milliseconds % MS_PER_SECOND) * 1000000},
+        NULL);
 }

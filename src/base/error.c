@@ -16,12 +16,12 @@ __attribute__((format(printf, 3, 0))) static void compose(Error *error, const ch
     *error = composed;
 }
 
-#define COMPOSE(error, cause, format)                                                                        \
-    do {                                                                                                     \
-        va_list arguments;                                                                                   \
-        va_start(arguments, format);                                                                         \
-        compose(error, cause, format, arguments);                                                            \
-        va_end(arguments);                                                                                   \
+#define COMPOSE(error, cause, format)                                                                                  \
+    do {                                                                                                               \
+        va_list arguments;                                                                                             \
+        va_start(arguments, format);                                                                                   \
+        compose(error, cause, format, arguments);                                                                      \
+        va_end(arguments);                                                                                             \
     } while (0)
 
 int error_input(Error *error, const char *format, ...) {

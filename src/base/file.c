@@ -62,8 +62,7 @@ int directory_create(const char *path) {
     AUTO_FREE char *partial = str_format("%s/", path);
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (access(partial, F_OK) < 0 && (mkdir(partial, 0755) < 0 || chmod(partial, 0755) < 0) &&
-            errno != EEXIST)
+        if (access(partial, F_OK) < 0 && (mkdir(partial, 0755) < 0 || chmod(partial, 0755) < 0) && errno != EEXIST)
             return -errno;
         *slash = '/';
     }

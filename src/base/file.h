@@ -32,8 +32,7 @@ const char *path_name(const char *path);
 /* A new string with what comes before the last slash, or ".". */
 char *path_directory(const char *path);
 
-/* What follows `key` and blanks on the first line that starts with it, or NULL. It runs to the content's end.
- */
+/* What follows `key` and blanks on the first line that starts with it, or NULL. It runs to the content's end. */
 const char *line_value(const char *content, const char *key);
 
 /* The number at the start of line_value(), or `fallback`. */

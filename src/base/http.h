@@ -25,6 +25,5 @@ bool http_available(void);
 /* Returns the status, with the body in *reply, or a negative errno when no whole answer came. */
 int http_request(const HttpRequest *request, Text *reply, Error *error);
 
-/* A new string with the URL of `path` on the host of `url`, at `port` unless that is 0. NULL for a bad URL.
- */
+/* A new string with the URL of `path` on the host of `url`, at `port` unless that is 0. NULL for a bad URL. */
 char *http_url_beside(const char *url, unsigned port, const char *path);

@@ -42,8 +42,7 @@ int http_request(const HttpRequest *request, Text *reply, Error *error) {
     CURL *curl = curl_easy_init();
     if (!curl)
         return error_set(error, -ENOMEM, "libcurl did not start");
-    struct curl_slist *headers =
-        request->json_body ? curl_slist_append(NULL, "Content-Type: application/json") : NULL;
+    struct curl_slist *headers = request->json_body ? curl_slist_append(NULL, "Content-Type: application/json") : NULL;
     text_free(reply);
     configure(curl, request);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);

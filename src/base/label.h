@@ -1,5 +1,4 @@
-/* Numbers spelled for people and for the JVM. A Label is returned by value, so label_mib(n).text can be an
- * argument. */
+/* Numbers spelled for people and for the JVM. A Label is returned by value, so label_mib(n).text can be an argument. */
 #pragma once
 
 #include <stdint.h>

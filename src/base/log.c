@@ -45,8 +45,8 @@ static void add_line(Text *text, const char *label, const char *value) {
     text_add(text, "%s%s\n", label, printable);
 }
 
-/* The journal's native protocol, spoken directly: sd_journal_send() blocks for as long as journald stalls,
- * and the static program cannot link it. */
+/* The journal's native protocol, spoken directly: sd_journal_send() blocks for as long as journald stalls, and the
+ * static program cannot link it. */
 static int send_to_journal(const LogEntry *entry) {
     static const struct sockaddr_un ADDRESS = {AF_UNIX, "/run/systemd/journal/socket"};
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -55,8 +55,7 @@ static int send_to_journal(const LogEntry *entry) {
 
     AUTO(text_free) Text text = {0};
     text_add(&text, "PRIORITY=%d\nSYSLOG_IDENTIFIER=tika-sizer\n", entry->priority);
-    AUTO_FREE char *message =
-        str_format("%s%s%s", entry->message, entry->fix ? "; fix: " : "", entry->fix ?: "");
+    AUTO_FREE char *message = str_format("%s%s%s", entry->message, entry->fix ? "; fix: " : "", entry->fix ?: "");
     add_line(&text, "MESSAGE=", message);
     if (entry->fix)
         add_line(&text, "TIKA_SIZER_FIX=", entry->fix);
@@ -88,8 +87,7 @@ static int send_entry(const LogEntry *entry) {
 
 void log_entry(const LogEntry *entry) {
     if (lost_messages) {
-        AUTO_FREE char *message =
-            str_format("tika-sizer: the log stalled; messages lost: %lu", lost_messages);
+        AUTO_FREE char *message = str_format("tika-sizer: the log stalled; messages lost: %lu", lost_messages);
         if (send_entry(&(LogEntry){.priority = LOG_NOTICE, .message = message}) == 0)
             lost_messages = 0;
     }

@@ -1,7 +1,6 @@
 /* Numbers as people, the JVM and Kubernetes write them.
  *
- * Each parser takes the whole string and returns 0, -EINVAL for a wrong form or -ERANGE for too large a
- * value. */
+ * Each parser takes the whole string and returns 0, -EINVAL for a wrong form or -ERANGE for too large a value. */
 #pragma once
 
 #include <stdbool.h>

@@ -21,13 +21,13 @@ void *array_grow(void *items, size_t count, size_t item_size) {
     return full ? resize(items, count ? count * 2 : 1, item_size) : items;
 }
 
-#define FORMAT_INTO(string, format)                                                                          \
-    do {                                                                                                     \
-        va_list arguments;                                                                                   \
-        va_start(arguments, format);                                                                         \
-        if (vasprintf(&(string), format, arguments) < 0)                                                     \
-            abort();                                                                                         \
-        va_end(arguments);                                                                                   \
+#define FORMAT_INTO(string, format)                                                                                    \
+    do {                                                                                                               \
+        va_list arguments;                                                                                             \
+        va_start(arguments, format);                                                                                   \
+        if (vasprintf(&(string), format, arguments) < 0)                                                               \
+            abort();                                                                                                   \
+        va_end(arguments);                                                                                             \
     } while (0)
 
 char *str_format(const char *format, ...) {

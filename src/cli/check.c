@@ -22,11 +22,9 @@ static void print_comparison(const Verdict *verdict) {
     print_row("forks", label_number(tikas->forks), label_number(ours->forks));
     print_row("CPUs for each", label_number(tikas->fork_cpus), label_number(ours->fork_cpus));
     print_row("heap for each", label_mib(tikas->fork_heap_bytes), label_mib(ours->fork_heap_bytes));
-    print_row("parent heap", label_mib(tikas->shape.parent_heap_bytes),
-              label_mib(ours->shape.parent_heap_bytes));
+    print_row("parent heap", label_mib(tikas->shape.parent_heap_bytes), label_mib(ours->shape.parent_heap_bytes));
     print_row("with every heap full", label_mib(tikas->total_bytes), label_mib(ours->total_bytes));
-    print_row("fits", tikas->fits ? (Label){"yes"} : (Label){"no"},
-              ours->fits ? (Label){"yes"} : (Label){"no"});
+    print_row("fits", tikas->fits ? (Label){"yes"} : (Label){"no"}, ours->fits ? (Label){"yes"} : (Label){"no"});
 }
 
 static void print_jvm(const char *role, const Jvm *jvm) {
@@ -110,8 +108,7 @@ static void print_json(const Verdict *verdict) {
     Rendering rendering = sizer_rendering(sizer);
     json_auto_t *document =
         sizes_to_json(&verdict->tikas, limits, &verdict->findings, &verdict->fork_args, &(Strings){0});
-    json_object_set_new(document, "tikaVersion",
-                        json_string(tika_version_name(verdict->settings.version.value)));
+    json_object_set_new(document, "tikaVersion", json_string(tika_version_name(verdict->settings.version.value)));
     json_object_set_new(document, "sized", plan_to_json(&rendering, limits, &sizer->findings));
     if (sizer->running.tika.process.pid)
         json_object_set_new(document, "running", running_to_json(&sizer->running, &verdict->usage));

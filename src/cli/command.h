@@ -41,8 +41,8 @@ typedef struct {
 /* Ends with an entry that has no name. */
 extern const Command COMMANDS[];
 
-CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check,
-    command_suggest, command_install, command_completion;
+CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check, command_suggest,
+    command_install, command_completion;
 
 /* What write and exec share: plan, publish and log. */
 int write_once(Sizer *sizer, Error *error);

@@ -29,8 +29,7 @@ static void print_zsh(void) {
     printf("#compdef tika-sizer tika-sizer-static\n\nif ((CURRENT == 2)); then\n  local -a subcommands=(\n");
     for (const Command *command = COMMANDS; command->name; command++)
         printf("    \"%s:%s\"\n", command->name, command->summary);
-    printf("  )\n  _describe command subcommands\n  return\nfi\nshift words\n((CURRENT--))\ncase $words[1] "
-           "in\n");
+    printf("  )\n  _describe command subcommands\n  return\nfi\nshift words\n((CURRENT--))\ncase $words[1] in\n");
     for (const Command *command = COMMANDS; command->name; command++) {
         printf("  %s)\n    _arguments -S \"--help[show the help]\"", command->name);
         for (const Option *option = OPTIONS; option->name; option++) {

@@ -14,8 +14,7 @@ static void print_overview(void) {
     printf("\nExamples:\n%s\n"
            "tika-sizer COMMAND --help lists a command's options; --version prints the version.\n"
            "tika-sizer-static has no watch, no Kubernetes API and no --tika-url.\n\n"
-           "Exit status: 0 done, 1 a runtime failure, 2 bad usage or input, 3 a warning from check or "
-           "--strict.\n",
+           "Exit status: 0 done, 1 a runtime failure, 2 bad usage or input, 3 a warning from check or --strict.\n",
            COMMANDS[0].examples);
 }
 
@@ -36,7 +35,6 @@ void help_print(const Command *command) {
         printf("  %-24s %s\n", flag, option->help);
     }
     if (group)
-        printf("\nEach option but --json and --root is also a variable: --output-dir is "
-               "TIKA_SIZER_OUTPUT_DIR.\n");
+        printf("\nEach option but --json and --root is also a variable: --output-dir is TIKA_SIZER_OUTPUT_DIR.\n");
     printf("\nExamples:\n%s", command->examples);
 }

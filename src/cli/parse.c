@@ -34,11 +34,10 @@ static int take_flag(char ***words, const Command *command, const char **given, 
     while (option->name && (!str_after(word, "--") || str_after(word + 2, option->name) != word + length))
         option++;
     if (!option->name)
-        return error_input(error, "unknown option %.*s; see tika-sizer %s --help", length, word,
-                           command->name);
+        return error_input(error, "unknown option %.*s; see tika-sizer %s --help", length, word, command->name);
     if (!(option->commands & command->id))
-        return error_input(error, "--%s does not apply to %s; see tika-sizer %s --help", option->name,
-                           command->name, command->name);
+        return error_input(error, "--%s does not apply to %s; see tika-sizer %s --help", option->name, command->name,
+                           command->name);
 
     const char *value = word[length] ? word + length + 1 : "true";
     if (!word[length] && option->kind->placeholder) {
@@ -70,8 +69,7 @@ static int take_words(char **words, Invocation *invocation, const char **given, 
     return 0;
 }
 
-static int apply(const Option *option, const char *origin, const char *value, Settings *settings,
-                 Error *error) {
+static int apply(const Option *option, const char *origin, const char *value, Settings *settings, Error *error) {
     if (!value || !*value || option->kind->parse(value, (char *)settings + option->field))
         return 0;
     /* A URL may carry a password. */
@@ -97,8 +95,7 @@ static int apply_option(const Option *option, const char *given, Settings *setti
     return apply(option, variable, value, settings, error);
 }
 
-/* Tika is given this path from another working directory, inside JSON. Links stay, as they may differ there.
- */
+/* Tika is given this path from another working directory, inside JSON. Links stay, as they may differ there. */
 static int settle_output_dir(Invocation *invocation, Error *error) {
     const char *path = invocation->settings.output_dir;
     AUTO_FREE char *working_dir = *path == '/' ? NULL : getcwd(NULL, 0);

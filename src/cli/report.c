@@ -71,9 +71,8 @@ static void print_bound(const Request *request, const Plan *plan) {
 
 void report_forks(const Request *request, const Plan *plan) {
     report_heading("Plan");
-    printf("  %s%s with %s of heap and %s", label_count(plan->forks, "fork").text,
-           plan->forks > 1 ? ", each" : "", label_mib(plan->fork_heap_bytes).text,
-           label_count(plan->fork_cpus, "CPU").text);
+    printf("  %s%s with %s of heap and %s", label_count(plan->forks, "fork").text, plan->forks > 1 ? ", each" : "",
+           label_mib(plan->fork_heap_bytes).text, label_count(plan->fork_cpus, "CPU").text);
     if (plan->shape.mode == MODE_SHARED)
         printf(", shared by %s", label_count(plan->shape.num_clients, "client").text);
     if (plan->shape.pools > 1)
@@ -89,8 +88,7 @@ static void print_row(const char *name, uint64_t count, uint64_t each_bytes, con
     uint64_t scale_kib = max_u64(plan->memory_bytes, plan->total_bytes) / KIB;
     uint64_t filled = max_u64(1, (bytes / KIB * BAR_WIDTH + scale_kib / 2) / scale_kib);
     AUTO_FREE char *parts =
-        count > 1 ? str_format("%s x %s", label_number(count).text, label_number(each_bytes / MIB).text)
-                  : NULL;
+        count > 1 ? str_format("%s x %s", label_number(count).text, label_number(each_bytes / MIB).text) : NULL;
     printf("  %-17s%11s%12s%5s%%  ", name, parts ?: "", label_mib(bytes).text,
            label_number((uint64_t)((double)bytes * 100 / (double)max_u64(plan->memory_bytes, 1) + 0.5)).text);
     AUTO(text_free) Text bar = {0};
@@ -122,8 +120,7 @@ void report_findings(const Findings *findings) {
         any = true;
         fputs("  ", stdout);
         print_styled(STYLES[finding_level(code)], level_name(finding_level(code)));
-        printf(": %s: %s\n    fix: %s\n", finding_name(code), findings->of[code].message,
-               findings->of[code].fix);
+        printf(": %s: %s\n    fix: %s\n", finding_name(code), findings->of[code].message, findings->of[code].fix);
     }
     if (!any)
         puts("  none");

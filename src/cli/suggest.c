@@ -13,8 +13,7 @@ static void print_settings(const Plan *plan) {
     Label memory = label_quantity(plan->memory_bytes);
     Label mib = label_number(plan->memory_bytes / MIB);
     report_heading("# Kubernetes");
-    printf("resources:\n  requests:\n    cpu: \"%s\"\n    memory: %s\n  limits:\n    cpu: \"%s\"\n    "
-           "memory: %s\n",
+    printf("resources:\n  requests:\n    cpu: \"%s\"\n    memory: %s\n  limits:\n    cpu: \"%s\"\n    memory: %s\n",
            cores.text, memory.text, cores.text, memory.text);
     report_heading("# systemd");
     printf("CPUQuota=%s00%%\nMemoryMax=%sM\n", cores.text, mib.text);
@@ -28,15 +27,12 @@ static int solve(const Sizer *sizer, Request *request, Error *error) {
     if (!settings->policy.num_clients || !settings->heap_bytes)
         return error_input(error, "suggest needs --num-clients N and --heap SIZE");
     if (settings->heap_bytes < HEAP_FLOOR_BYTES)
-        return error_input(error, "--heap: under %s, ordinary documents fail",
-                           label_mib(HEAP_FLOOR_BYTES).text);
+        return error_input(error, "--heap: under %s, ordinary documents fail", label_mib(HEAP_FLOOR_BYTES).text);
     if (request->workload.num_clients || jvm_sizes_heap(&request->workload.fork, GIB))
-        return error_input(error,
-                           "%s: it sets numClients or a heap, which no limit changes; pass --override-config",
+        return error_input(error, "%s: it sets numClients or a heap, which no limit changes; pass --override-config",
                            settings->config_path);
     if (!suggest_limits(request, settings->policy.num_clients, settings->heap_bytes))
-        return error_input(error,
-                           "--heap: no limits give that much; a fork's heap stops at --max-heap, which is %s",
+        return error_input(error, "--heap: no limits give that much; a fork's heap stops at --max-heap, which is %s",
                            label_quantity(settings->policy.max_heap_bytes ?: MAX_HEAP_BYTES).text);
     return 0;
 }

@@ -111,6 +111,5 @@ const ValueKind VALUE_CORES = {"N", "a whole number from 1 to 1024", read_cores}
 const ValueKind VALUE_INTERVAL = {"SECONDS", "a time above 0, such as 10, 0.5 or 2m", read_interval};
 const ValueKind VALUE_GRACE = {"SECONDS", "a time such as 30, 0 or 2m", read_grace};
 const ValueKind VALUE_PID = {"N|auto|self", "a process id, auto or self", read_pid};
-const ValueKind VALUE_VERSION = {"VERSION", "a Tika version from 3 on, such as 3, 4.1 or 4.1.0-1-full",
-                                 read_version};
+const ValueKind VALUE_VERSION = {"VERSION", "a Tika version from 3 on, such as 3, 4.1 or 4.1.0-1-full", read_version};
 const ValueKind VALUE_RESOURCES = {"LIST", "cpu, memory or cpu,memory", read_resources};

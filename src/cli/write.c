@@ -12,8 +12,7 @@ static void post_events(Sizer *sizer) {
     ApiReport *report = &sizer->sources.api;
     if (!sizer->settings->kube_container || report->stale)
         return;
-    events_post(&(Posted){0}, &sizer->findings, sizer->settings, report,
-                clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
+    events_post(&(Posted){0}, &sizer->findings, sizer->settings, report, clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
     if (*report->error.text)
         RAISE(&sizer->findings, FINDING_API_UNAVAILABLE, report->error.text);
 }
@@ -26,6 +25,8 @@ static int plan_and_publish(Sizer *sizer, Error *error) {
     r = refused ? 0 : sizer_publish(sizer, error);
     if (r < 0)
         return r;
+    if (!refused)
+        announce_plan(&sizer->announced, &sizer->plan, &sizer->request.limits);
     post_events(sizer);
     announce_findings(&sizer->announced, &sizer->findings, &sizer->plan);
     return refused ? STATUS_FINDING : STATUS_DONE;

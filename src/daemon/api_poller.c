@@ -80,8 +80,8 @@ static int await_hangup(ApiPoller *poller) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    int r = sd_event_add_io(sd_event_source_get_event(poller->timer), &poller->hangup, ends[0], EPOLLIN,
-                            on_hangup, poller);
+    int r =
+        sd_event_add_io(sd_event_source_get_event(poller->timer), &poller->hangup, ends[0], EPOLLIN, on_hangup, poller);
     if (r < 0) {
         close(ends[0]);
         close(ends[1]);

@@ -1,7 +1,7 @@
 /* Asks the API server for the pod at each interval, and posts Events.
  *
- * Each exchange runs in a child process. No name lookup, handshake or reply can then hold the loop up, and
- * the memory that TLS takes goes back to the system. */
+ * Each exchange runs in a child process. No name lookup, handshake or reply can then hold the loop up, and the memory
+ * that TLS takes goes back to the system. */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -32,8 +32,7 @@ typedef struct {
 /* Starts the first exchange. The first three members must be set. */
 int api_poller_start(ApiPoller *poller, sd_event *event);
 
-/* Brings the next exchange forward if the limits have just changed or an Event is due, unless the server is
- * failing. */
+/* Brings the next exchange forward if the limits have just changed or an Event is due, unless the server is failing. */
 void api_poller_nudge(ApiPoller *poller, bool limits_changed);
 
 void api_poller_free(ApiPoller *poller);

@@ -48,20 +48,17 @@ static void review_self(const Daemon *daemon, const Error *read_error) {
         RAISE(findings, FINDING_RELOAD_FAILED, daemon->reload_error.text);
     if (daemon->watches.failure)
         RAISE(findings, FINDING_POLLING_ONLY,
-              daemon->watches.failure == -ENOSPC ? "no watches are left"
-                                                 : strerror(-daemon->watches.failure));
+              daemon->watches.failure == -ENOSPC ? "no watches are left" : strerror(-daemon->watches.failure));
 }
 
-/* Without --pid nothing tells when the old forks are gone, so this is said at each shrink and never stands.
- */
+/* Without --pid nothing tells when the old forks are gone, so this is said at each shrink and never stands. */
 static void announce_blind_shrink(Daemon *daemon) {
     const Plan *plan = &daemon->sizer->plan;
     if (!settings_follow_tika(daemon->sizer->settings) && plan->memory_bytes < daemon->memory_bytes &&
         plan->memory_bytes < daemon->peak_bytes) {
         AUTO(findings_free) Findings once = {0};
-        RAISE(&once, FINDING_RESTART_NEEDED, "JVMs that started before this shrink",
-              label_mib(daemon->peak_bytes).text, label_mib(plan->memory_bytes).text,
-              "restart Tika, or run watch with --pid auto --recycle-forks");
+        RAISE(&once, FINDING_RESTART_NEEDED, "JVMs that started before this shrink", label_mib(daemon->peak_bytes).text,
+              label_mib(plan->memory_bytes).text, "restart Tika, or run watch with --pid auto --recycle-forks");
         announce_findings(&(Announced){0}, &once, plan);
     }
     daemon->memory_bytes = plan->memory_bytes;
@@ -93,8 +90,6 @@ static void publish(Daemon *daemon) {
         stop(daemon, 1, &error);
         return;
     }
-    AUTO_FREE char *status = NULL;
-    str_assign(&status, sizer->announced.plan_line);
     int r = sizer_publish(sizer, &error);
     if (r < 0 && !daemon->ready) {
         stop(daemon, r, &error);
@@ -102,9 +97,10 @@ static void publish(Daemon *daemon) {
     }
     if (r < 0)
         RAISE(&sizer->findings, FINDING_WRITE_FAILED, error.text);
+    bool news = r == 0 && announce_plan(&sizer->announced, &sizer->plan, &sizer->request.limits);
     announce(daemon);
     announce_blind_shrink(daemon);
-    if (!status || !str_equal(status, sizer->announced.plan_line))
+    if (news)
         sd_notifyf(0, "%sSTATUS=%s", daemon->ready ? "" : "READY=1\n", sizer->announced.plan_line);
     daemon->ready = true;
 }
@@ -116,8 +112,8 @@ static void update(Daemon *daemon, bool limits_changed) {
     bool failed = r < 0 || *sizer->sources.tika_error.text;
     bool look_again = failed && !daemon->read_failed && daemon->ready;
     daemon->read_failed = failed;
-    timer_set(daemon->poll, look_again ? min_u64(SECOND_LOOK_MS, sizer->settings->interval_ms)
-                                       : sizer->settings->interval_ms);
+    timer_set(daemon->poll,
+              look_again ? min_u64(SECOND_LOOK_MS, sizer->settings->interval_ms) : sizer->settings->interval_ms);
 
     if (r == -EAGAIN && !daemon->ready) {
         wait_for_api(daemon);

@@ -3,6 +3,6 @@
 
 #include "sizer/sizer.h"
 
-/* Runs until SIGTERM or SIGINT. Returns 0 then, 1 if --strict refused the first plan, or a negative errno if
- * the first plan could not be made or written. After the first plan, every failure is a finding. */
+/* Runs until SIGTERM or SIGINT. Returns 0 then, 1 if --strict refused the first plan, or a negative errno if the first
+ * plan could not be made or written. After the first plan, every failure is a finding. */
 int daemon_run(Sizer *sizer, Error *error);

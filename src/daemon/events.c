@@ -38,10 +38,8 @@ static Text reason_of(const char *code) {
 }
 
 static json_t *make_event(const KubeApi *api, const char *uid, FindingCode code, const Finding *finding) {
-    AUTO_FREE char *message =
-        str_format("%s: %s; fix: %s", finding_name(code), finding->message, finding->fix);
-    /* The same warning about the same pod has the same name, so the server turns away a restarted sizer's
-     * repeat. */
+    AUTO_FREE char *message = str_format("%s: %s; fix: %s", finding_name(code), finding->message, finding->fix);
+    /* The same warning about the same pod has the same name, so the server turns away a restarted sizer's repeat. */
     AUTO_FREE char *identity = str_format("%s %s %s", api->pod, uid, message);
     AUTO_FREE char *name = str_format("tika-sizer.%s.%016jx", finding_name(code), (uintmax_t)hash(identity));
     AUTO(text_free) Text reason = reason_of(finding_name(code));

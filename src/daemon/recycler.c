@@ -14,16 +14,15 @@
 /* A JVM that is out of heap may never get to its shutdown hooks. */
 enum { KILL_AFTER_MS = 5000 };
 
-/* An open /proc/PID is a pidfd. What is verified after opening it holds for the process that gets the signal.
- */
+/* An open /proc/PID is a pidfd. What is verified after opening it holds for the process that gets the signal. */
 static int signal_fork(const char *root, const Process *parent, const Process *fork, int signal) {
     AUTO_FREE char *path = process_dir(root, fork->pid);
     AUTO_CLOSE int pidfd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO(java_free) Java java = {0};
     Process now = {0};
     if (pidfd < 0 || java_read(root, fork, &java) < 0 || java.role != ROLE_FORK ||
-        process_read(root, fork->pid, &now) < 0 || !process_same(&now, fork) ||
-        now.parent_pid != parent->pid || !process_alive(root, parent))
+        process_read(root, fork->pid, &now) < 0 || !process_same(&now, fork) || now.parent_pid != parent->pid ||
+        !process_alive(root, parent))
         return -ESRCH;
     return syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0 ? -errno : 0;
 }
@@ -33,13 +32,11 @@ static void end_fork(Recycler *recycler, const Sizer *sizer, const Jvm *fork, bo
     if (r == 0) {
         recycler->ending = fork->process;
         recycler->signalled_ms = now_ms;
-        log_line(LOG_NOTICE, "recycling %s fork %d: its heap is %s, and the next gets %s",
-                 idle ? "idle" : "busy", fork->process.pid, label_mib(fork->heap_bytes).text,
-                 label_mib(sizer->running.next_heap_bytes).text);
+        log_line(LOG_NOTICE, "recycling %s fork %d: its heap is %s, and the next gets %s", idle ? "idle" : "busy",
+                 fork->process.pid, label_mib(fork->heap_bytes).text, label_mib(sizer->running.next_heap_bytes).text);
     } else if (r != -ESRCH) {
         recycler->refused = true;
-        log_line(LOG_WARNING, "cannot recycle fork %d: %s; restart Tika instead", fork->process.pid,
-                 strerror(-r));
+        log_line(LOG_WARNING, "cannot recycle fork %d: %s; restart Tika instead", fork->process.pid, strerror(-r));
     }
 }
 
@@ -50,8 +47,7 @@ static bool was_idle(const Recycler *recycler, const Activity *now) {
     return false;
 }
 
-/* Samples the oversized forks, and ends one that was idle since the last sample, or any once the grace is
- * over. */
+/* Samples the oversized forks, and ends one that was idle since the last sample, or any once the grace is over. */
 static void choose(Recycler *recycler, const Sizer *sizer, uint64_t now_ms) {
     const Running *running = &sizer->running;
     AUTO(processes_free) Processes processes = processes_list(sizer->settings->root);

@@ -1,5 +1,4 @@
-/* inotify on the paths that the sources name. Any event means "read everything again", so an overflow loses
- * nothing. */
+/* inotify on the paths that the sources name. Any event means "read everything again", so an overflow loses nothing. */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -17,8 +16,8 @@ typedef struct {
     int failure; /* a negative errno while some path that exists is not watched */
 } Watches;
 
-/* Watches exactly those of the paths that exist. Returns whether one of them was not watched before, in which
- * case a change to it may have been missed. */
+/* Watches exactly those of the paths that exist. Returns whether one of them was not watched before, in which case a
+ * change to it may have been missed. */
 bool watches_set(Watches *watches, const Strings *paths);
 
 void watches_free(Watches *watches);

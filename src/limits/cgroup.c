@@ -23,8 +23,8 @@ static int v1_quota(const char *directory, char *content, uint64_t *millicores) 
     uint64_t period_us = 1;
     if (parse_limit(content, &quota_us) < 0)
         return -EINVAL;
-    if (quota_us != UNLIMITED && (file_read_small(directory, "cpu.cfs_period_us", &period) < 0 ||
-                                  parse_limit(period.data, &period_us) < 0))
+    if (quota_us != UNLIMITED &&
+        (file_read_small(directory, "cpu.cfs_period_us", &period) < 0 || parse_limit(period.data, &period_us) < 0))
         return -EINVAL;
     return quota_millicores(quota_us, period_us, millicores);
 }
@@ -106,8 +106,7 @@ static int read_limit_file(const Walk *walk, const LimitFile *file, const char *
     return 0;
 }
 
-static int read_level(const Walk *walk, Controller controller, const char *directory, bool at_leaf,
-                      Error *error) {
+static int read_level(const Walk *walk, Controller controller, const char *directory, bool at_leaf, Error *error) {
     int r = 0;
     for (size_t i = 0; i < COUNT_OF(FILES) && r == 0; i++)
         if (FILES[i].controller == controller && applies(&FILES[i], directory, at_leaf))

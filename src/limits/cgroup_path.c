@@ -1,7 +1,6 @@
 #include "limits/cgroup_path.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -27,8 +26,7 @@ typedef struct {
     Cgroup *cgroup;
 } Search;
 
-/* Lines are ID:CONTROLLERS:PATH, and the path may hold colons. A controller that no v1 line names is on v2.
- */
+/* Lines are ID:CONTROLLERS:PATH, and the path may hold colons. A controller that no v1 line names is on v2. */
 static void parse_memberships(char *text, Search *search) {
     for (char *line = NULL; (line = strsep(&text, "\n"));) {
         strsep(&line, ":");
@@ -59,8 +57,8 @@ static void consider_mount(const Mount *mount, void *context) {
 
         AUTO_FREE char *top = str_format("%s%s", search->mount_prefix, mount->point);
         const char *rest = below_root(membership->path, mount->root);
-        /* A runtime that mounts only the container's own cgroup leaves the host's path in /proc/PID/cgroup.
-         * The mount point is then the leaf. */
+        /* A runtime that mounts only the container's own cgroup leaves the host's path in /proc/PID/cgroup. The mount
+         * point is then the leaf. */
         if (rest && !file_exists(top, rest))
             rest = NULL;
         /* The mount that shows the most ancestors wins, unless a later one covers it. */

@@ -8,13 +8,11 @@
 #include "base/quantity.h"
 #include "base/units.h"
 
-/* A node keeps less than a quarter of itself back from pods, so its allocatable amount is above this share.
- */
+/* A node keeps less than a quarter of itself back from pods, so its allocatable amount is above this share. */
 enum { NEAR_NODE_PERCENT = 75 };
 
 /* A missing file leaves 0, which is also how Kubernetes spells a request that is not set. */
-static int read_amount(const char *directory, Resource resource, const char *kind, uint64_t *amount,
-                       Error *error) {
+static int read_amount(const char *directory, Resource resource, const char *kind, uint64_t *amount, Error *error) {
     AUTO_FREE char *name = str_format("%s_%s", resource_name(resource), kind);
     AUTO_FREE char *path = str_format("%s/%s", directory, name);
     AUTO(text_free) Text content = {0};
@@ -32,12 +30,10 @@ static int read_amount(const char *directory, Resource resource, const char *kin
 }
 
 static bool near_node_size(uint64_t amount, uint64_t node_amount) {
-    return node_amount != UNLIMITED && amount <= node_amount &&
-           amount * 100 > node_amount * NEAR_NODE_PERCENT;
+    return node_amount != UNLIMITED && amount <= node_amount && amount * 100 > node_amount * NEAR_NODE_PERCENT;
 }
 
-int downward_read(const Probe *probe, const Downward *volume, const Reading *node, Reading *reading,
-                  Error *error) {
+int downward_read(const Probe *probe, const Downward *volume, const Reading *node, Reading *reading, Error *error) {
     /* The kubelet swaps a link in the directory, so the files themselves never change. */
     strings_add(probe->watch_paths, "%s", volume->directory);
     AUTO_FREE char *inside = str_format("%s/.", volume->directory);
@@ -55,8 +51,8 @@ int downward_read(const Probe *probe, const Downward *volume, const Reading *nod
         if (r < 0)
             return r;
 
-        bool believed = volume->declared[resource] || request == limit ||
-                        !near_node_size(limit, node->capacity[resource].amount);
+        bool believed =
+            volume->declared[resource] || request == limit || !near_node_size(limit, node->capacity[resource].amount);
         bound_lower(believed ? &reading->limit[resource] : &reading->doubtful[resource], limit ?: UNLIMITED,
                     SOURCE_DOWNWARD, "%s/%s_limit", volume->directory, resource_name(resource));
         if (resource == CPU)

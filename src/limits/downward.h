@@ -1,5 +1,4 @@
-/* A downward API volume: cpu_limit and cpu_request in millicores, memory_limit and memory_request in bytes.
- */
+/* A downward API volume: cpu_limit and cpu_request in millicores, memory_limit and memory_request in bytes. */
 #pragma once
 
 #include "limits/reading.h"
@@ -10,5 +9,4 @@ typedef struct {
 } Downward;
 
 /* `node` holds the machine's capacity, which tells a limit from the stand-in for none. */
-int downward_read(const Probe *probe, const Downward *volume, const Reading *node, Reading *reading,
-                  Error *error);
+int downward_read(const Probe *probe, const Downward *volume, const Reading *node, Reading *reading, Error *error);

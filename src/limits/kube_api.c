@@ -48,8 +48,8 @@ int kube_api_open(const char *account_dir, const char *pod, KubeApi *api, Error 
     if (r < 0)
         return r;
     bool ipv6 = strchr(host, ':') != NULL;
-    api->url = str_format("https://%s%s%s:%s/api/v1/namespaces/%s", ipv6 ? "[" : "", host, ipv6 ? "]" : "",
-                          port, api->namespace_name);
+    api->url = str_format("https://%s%s%s:%s/api/v1/namespaces/%s", ipv6 ? "[" : "", host, ipv6 ? "]" : "", port,
+                          api->namespace_name);
     return 0;
 }
 
@@ -73,8 +73,8 @@ static int refusal(int status, Error *error) {
                      status / 100 == 3 ? ", a redirect, which is not followed" : "");
 }
 
-static int call(const KubeApi *api, const char *path, const json_t *body, uint64_t deadline_ms,
-                json_t **reply, Error *error) {
+static int call(const KubeApi *api, const char *path, const json_t *body, uint64_t deadline_ms, json_t **reply,
+                Error *error) {
     AUTO_FREE char *token = NULL; /* read for each call, as the kubelet rotates it */
     int r = read_account_file(api->account_dir, "token", TOKEN_CHARACTERS, &token, error);
     if (r < 0)
@@ -94,8 +94,8 @@ static int call(const KubeApi *api, const char *path, const json_t *body, uint64
     return 0;
 }
 
-int kube_api_call(const KubeApi *api, const char *path, const json_t *body, uint64_t deadline_ms,
-                  json_t **reply, Error *error) {
+int kube_api_call(const KubeApi *api, const char *path, const json_t *body, uint64_t deadline_ms, json_t **reply,
+                  Error *error) {
     int r = call(api, path, body, deadline_ms, reply, error);
     return r < 0 ? error_context(error, r, "%s %s", body ? "POST" : "GET", path) : 0;
 }

@@ -13,12 +13,11 @@ typedef struct {
     char *pod;
 } KubeApi;
 
-/* Finds the server and the pod's name without a request. A NULL `account_dir` or `pod` means the usual one.
- */
+/* Finds the server and the pod's name without a request. A NULL `account_dir` or `pod` means the usual one. */
 int kube_api_open(const char *account_dir, const char *pod, KubeApi *api, Error *error);
 void kube_api_close(KubeApi *api);
 
-/* Gets `path` in the namespace, or posts `body` there. `reply` is optional. A 409 is -EEXIST, and an answer
- * that waiting cannot change is -EACCES. */
-int kube_api_call(const KubeApi *api, const char *path, const json_t *body, uint64_t deadline_ms,
-                  json_t **reply, Error *error);
+/* Gets `path` in the namespace, or posts `body` there. `reply` is optional. A 409 is -EEXIST, and an answer that
+ * waiting cannot change is -EACCES. */
+int kube_api_call(const KubeApi *api, const char *path, const json_t *body, uint64_t deadline_ms, json_t **reply,
+                  Error *error);

@@ -15,13 +15,12 @@ static json_t *find_named(const json_t *list, const char *name) {
 }
 
 /* owner.resources.KIND.RESOURCE, or 0 when it is not set. */
-static int read_amount(const json_t *owner, const char *kind, Resource resource, uint64_t *amount,
-                       Error *error) {
+static int read_amount(const json_t *owner, const char *kind, Resource resource, uint64_t *amount, Error *error) {
     const json_t *amounts = json_object_get(json_object_get(owner, "resources"), kind);
     const json_t *value = json_object_get(amounts, resource_name(resource));
     *amount = 0;
-    if (value && parse_kubernetes_quantity(json_string_value(value) ?: "",
-                                           resource == CPU ? MILLICORES_PER_CORE : 1, amount) < 0)
+    if (value && parse_kubernetes_quantity(json_string_value(value) ?: "", resource == CPU ? MILLICORES_PER_CORE : 1,
+                                           amount) < 0)
         return error_set(error, -EBADMSG, "resources.%s.%s is not a quantity", kind, resource_name(resource));
     *amount = min_u64(*amount, resource == CPU ? MAX_MILLICORES : MAX_BYTES);
     return 0;
@@ -66,8 +65,7 @@ static int parse_pod(const json_t *document, const char *name, KubePod *pod, Err
     return r;
 }
 
-int kube_pod_get(const KubeApi *api, const char *container, uint64_t deadline_ms, KubePod *pod,
-                 Error *error) {
+int kube_pod_get(const KubeApi *api, const char *container, uint64_t deadline_ms, KubePod *pod, Error *error) {
     AUTO_FREE char *path = str_format("pods/%s", api->pod);
     json_auto_t *document = NULL;
     KubePod parsed = {.spec = reading_empty(), .status = reading_empty()};

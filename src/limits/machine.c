@@ -7,11 +7,9 @@
 #include "base/units.h"
 #include "limits/kernel_text.h"
 
-static void read_cpu_list(const char *directory, const char *name, const char *key, Source source,
-                          Bound *bound) {
+static void read_cpu_list(const char *directory, const char *name, const char *key, Source source, Bound *bound) {
     AUTO(text_free) Text content = {0};
-    const char *value =
-        file_read_small(directory, name, &content) == 0 ? line_value(content.data, key) : NULL;
+    const char *value = file_read_small(directory, name, &content) == 0 ? line_value(content.data, key) : NULL;
     if (!value)
         return;
     AUTO_FREE char *list = str_format("%.*s", (int)strcspn(value, "\n"), value);
@@ -36,7 +34,6 @@ void machine_read(const Probe *probe, Reading *reading) {
     if (!probe->stated[MEMORY] && file_read_small(probe->root, "proc/meminfo", &meminfo) == 0) {
         uint64_t kib = line_number(meminfo.data, "MemTotal:", 0);
         if (kib > 0 && kib <= MAX_BYTES / KIB)
-            bound_lower(&reading->capacity[MEMORY], kib * KIB, SOURCE_MACHINE, "%s/proc/meminfo",
-                        probe->root);
+            bound_lower(&reading->capacity[MEMORY], kib * KIB, SOURCE_MACHINE, "%s/proc/meminfo", probe->root);
     }
 }

@@ -1,5 +1,4 @@
-/* One set of limits from all the sources: a shrink counts once it is announced, and a growth once it is
- * enforced. */
+/* One set of limits from all the sources: a shrink counts once it is announced, and a growth once it is enforced. */
 #pragma once
 
 #include "limits/reading.h"
@@ -17,6 +16,5 @@ typedef struct {
     bool enforced; /* false while it is only the least that was ever announced */
 } Baseline;
 
-/* Brings the baseline up to date, and gives the limits. An amount is UNLIMITED if nothing at all bounds it.
- */
+/* Brings the baseline up to date, and gives the limits. An amount is UNLIMITED if nothing at all bounds it. */
 Limits limits_merge(const Readings *readings, Baseline *baseline);

@@ -19,5 +19,4 @@ typedef struct {
 bool mountinfo_parse_line(char *line, Mount *mount);
 
 /* Calls `visit` for each mount, in the order of mounting, in constant memory. A missing table has none. */
-int mountinfo_read(const char *proc_dir, void (*visit)(const Mount *mount, void *context), void *context,
-                   Error *error);
+int mountinfo_read(const char *proc_dir, void (*visit)(const Mount *mount, void *context), void *context, Error *error);

@@ -8,8 +8,7 @@
 typedef struct {
     bool answered;
     Bound limit[RESOURCE_COUNT];
-    Bound
-        capacity[RESOURCE_COUNT]; /* what bounds use without being a limit: a cpuset, the machine's memory */
+    Bound capacity[RESOURCE_COUNT]; /* what bounds use without being a limit: a cpuset, the machine's memory */
     Bound doubtful[RESOURCE_COUNT]; /* a limit, or else only the node's size */
     bool shared[RESOURCE_COUNT];
     uint64_t request_millicores;

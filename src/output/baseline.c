@@ -21,8 +21,8 @@ Text render_baseline(const Baseline *baseline) {
     json_auto_t *document = json_pack("{sb}", "enforced", baseline->enforced);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         json_object_set_new(document, resource_name(resource),
-                            json_pack("{so so}", "limit", bound_to_json(&reading->limit[resource]),
-                                      "capacity", bound_to_json(&reading->capacity[resource])));
+                            json_pack("{so so}", "limit", bound_to_json(&reading->limit[resource]), "capacity",
+                                      bound_to_json(&reading->capacity[resource])));
     Text text = {0};
     json_text_add(&text, document);
     return text;
@@ -51,8 +51,7 @@ Baseline baseline_load(const char *directory) {
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         const json_t *bounds = json_object_get(document, resource_name(resource));
         if (!bound_from_json(json_object_get(bounds, "limit"), resource, &baseline.reading.limit[resource]) ||
-            !bound_from_json(json_object_get(bounds, "capacity"), resource,
-                             &baseline.reading.capacity[resource]))
+            !bound_from_json(json_object_get(bounds, "capacity"), resource, &baseline.reading.capacity[resource]))
             return (Baseline){0};
     }
     baseline.reading.answered = true;

@@ -23,8 +23,7 @@ Access access_like(const struct stat *source) {
 
 void batch_add(Batch *batch, const char *name, Text content, Access access) {
     batch->items = array_grow(batch->items, batch->count, sizeof *batch->items);
-    batch->items[batch->count++] =
-        (OutputFile){.name = str_format("%s", name), .content = content, .access = access};
+    batch->items[batch->count++] = (OutputFile){.name = str_format("%s", name), .content = content, .access = access};
 }
 
 void batch_free(Batch *batch) {
@@ -77,8 +76,7 @@ int directory_claim(Directory *directory, Error *error) {
         r = -errno;
         directory_close(directory);
         return r == -EWOULDBLOCK
-                   ? error_set(error, -EBUSY, "%s is locked: another tika-sizer is writing to it",
-                               directory->path)
+                   ? error_set(error, -EBUSY, "%s is locked: another tika-sizer is writing to it", directory->path)
                    : error_system(error, r, "cannot lock the output directory %s", directory->path);
     }
     clear_leftovers(directory);
@@ -124,10 +122,8 @@ static int grant(int fd, Access access) {
 static bool up_to_date(const Directory *directory, const OutputFile *file) {
     AUTO(text_free) Text present = {0};
     AUTO_CLOSE int fd = open_regular(directory, file->name, &(struct stat){0});
-    return fd >= 0 && file_read_fd(fd, file->content.length, &present) == 0 &&
-           present.length == file->content.length &&
-           memcmp(present.data, text_str(&file->content), present.length) == 0 &&
-           grant(fd, file->access) == 0;
+    return fd >= 0 && file_read_fd(fd, file->content.length, &present) == 0 && present.length == file->content.length &&
+           memcmp(present.data, text_str(&file->content), present.length) == 0 && grant(fd, file->access) == 0;
 }
 
 static int stage(const Directory *directory, const OutputFile *file) {

@@ -24,7 +24,7 @@ typedef struct {
     char *name;
     Text content;
     Access access;
-    bool staged;
+    bool staged; /* it differs from what is there */
 } OutputFile;
 
 /* Files in the order in which they must appear. */
@@ -40,8 +40,8 @@ Access access_like(const struct stat *source);
 void batch_add(Batch *batch, const char *name, Text content, Access access);
 void batch_free(Batch *batch);
 
-/* Creates, opens and locks the directory and clears what a killed writer left, unless all that is done and
- * the directory is still the one at the path. */
+/* Creates, opens and locks the directory and clears what a killed writer left, unless all that is done and the
+ * directory is still the one at the path. */
 int directory_claim(Directory *directory, Error *error);
 void directory_close(Directory *directory);
 

@@ -27,8 +27,7 @@ History history_load(const Directory *directory) {
         const char *since = strsep(&line, " ");
         uint64_t since_ms = 0;
         uint64_t value = 0;
-        if (line && parse_integer(since, &since_ms) == 0 && parse_integer(line, &value) == 0 &&
-            value <= MAX_BYTES)
+        if (line && parse_integer(since, &since_ms) == 0 && parse_integer(line, &value) == 0 && value <= MAX_BYTES)
             append(&history, name, since_ms, value);
     }
     return history;
@@ -38,8 +37,7 @@ Text render_history(const History *history) {
     Text text = {0};
     for (size_t i = 0; i < history->count; i++) {
         const HistoryEntry *entry = &history->entries[i];
-        text_add(&text, "%s %ju %ju\n", entry->name.text, (uintmax_t)entry->since_ms,
-                 (uintmax_t)entry->value);
+        text_add(&text, "%s %ju %ju\n", entry->name.text, (uintmax_t)entry->since_ms, (uintmax_t)entry->value);
     }
     return text;
 }
@@ -49,8 +47,7 @@ void history_free(History *history) {
     *history = (History){0};
 }
 
-/* The value that the file has now, and since when. The rename that puts a file in place sets its change time.
- */
+/* The value that the file has now, and since when. The rename that puts a file in place sets its change time. */
 static HistoryEntry read_present(const Directory *directory, const char *name) {
     AUTO(text_free) Text content = {0};
     struct stat status = {0};
@@ -87,8 +84,7 @@ void history_observe(History *history, const Directory *directory) {
     }
 }
 
-static bool needed(const History *history, const HistoryEntry *entry, const uint64_t *starts_ms,
-                   size_t count) {
+static bool needed(const History *history, const HistoryEntry *entry, const uint64_t *starts_ms, size_t count) {
     for (size_t i = 0; i <= count; i++)
         if (find(history, entry->name.text, i < count ? starts_ms[i] : UINT64_MAX) == entry)
             return true;
@@ -105,8 +101,7 @@ void history_prune(History *history, const uint64_t *starts_ms, size_t count) {
     }
 }
 
-uint64_t history_value(const History *history, const Directory *directory, const char *name,
-                       uint64_t when_ms) {
+uint64_t history_value(const History *history, const Directory *directory, const char *name, uint64_t when_ms) {
     HistoryEntry present = read_present(directory, name);
     const HistoryEntry *past = present.since_ms > when_ms ? find(history, name, when_ms) : NULL;
     return past ? past->value : present.value;

@@ -1,8 +1,7 @@
 /* What each file said, and since when.
  *
- * A JVM reads its argfile once, and its command line shows only the name. Its start time and this history
- * tell which heap it got. For an argfile the value is the heap in bytes, and for tika.env it is numClients.
- */
+ * A JVM reads its argfile once, and its command line shows only the name. Its start time and this history tell which
+ * heap it got. For an argfile the value is the heap in bytes, and for tika.env it is numClients. */
 #pragma once
 
 #include <stdint.h>
@@ -33,5 +32,4 @@ void history_observe(History *history, const Directory *directory);
 void history_prune(History *history, const uint64_t *starts_ms, size_t count);
 
 /* The file's value at that time, as far as is known; now for UINT64_MAX. 0 if it has none. */
-uint64_t history_value(const History *history, const Directory *directory, const char *name,
-                       uint64_t when_ms);
+uint64_t history_value(const History *history, const Directory *directory, const char *name, uint64_t when_ms);

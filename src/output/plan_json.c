@@ -20,21 +20,20 @@ static json_t *findings_to_json(const Findings *findings) {
     json_t *array = json_array();
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (findings_have(findings, code))
-            json_array_append_new(array,
-                                  json_pack("{ss ss ss ss}", "code", finding_name(code), "level",
-                                            level_name(finding_level(code)), "message",
-                                            findings->of[code].message, "fix", findings->of[code].fix));
+            json_array_append_new(array, json_pack("{ss ss ss ss}", "code", finding_name(code), "level",
+                                                   level_name(finding_level(code)), "message",
+                                                   findings->of[code].message, "fix", findings->of[code].fix));
     return array;
 }
 
-json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *findings,
-                      const Strings *fork_args, const Strings *parent_args) {
+json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *findings, const Strings *fork_args,
+                      const Strings *parent_args) {
     static const char *const BOUNDS[] = {
         [BOUND_BY_CPU] = "cpu", [BOUND_BY_MEMORY] = "memory", [BOUND_BY_USER] = "user"};
     static const char *const MODES[] = {
         [MODE_PER_CLIENT] = "per-client", [MODE_SHARED] = "shared", [MODE_WATCHDOG] = "watchdog"};
-    json_t *cpu = json_pack("{so so}", "millicores", json_unsigned(plan->millicores), "cores",
-                            json_unsigned(plan->cores));
+    json_t *cpu =
+        json_pack("{so so}", "millicores", json_unsigned(plan->millicores), "cores", json_unsigned(plan->cores));
     json_t *memory = json_pack("{so}", "bytes", json_unsigned(plan->memory_bytes));
     const struct {
         const char *name;
@@ -48,11 +47,11 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
         {"numClientsBoundBy", json_string(BOUNDS[plan->bound_by])},
         {"pools", json_unsigned(plan->shape.pools)},
         {"forks", json_unsigned(plan->forks)},
-        {"perFork", json_pack("{so so so}", "activeProcessorCount", json_unsigned(plan->fork_cpus),
-                              "heapBytes", json_unsigned(plan->fork_heap_bytes), "overheadBytes",
-                              json_unsigned(plan->fork_overhead_bytes))},
-        {"parent", json_pack("{so so}", "heapBytes", json_unsigned(plan->shape.parent_heap_bytes),
-                             "overheadBytes", json_unsigned(plan->parent_overhead_bytes))},
+        {"perFork",
+         json_pack("{so so so}", "activeProcessorCount", json_unsigned(plan->fork_cpus), "heapBytes",
+                   json_unsigned(plan->fork_heap_bytes), "overheadBytes", json_unsigned(plan->fork_overhead_bytes))},
+        {"parent", json_pack("{so so}", "heapBytes", json_unsigned(plan->shape.parent_heap_bytes), "overheadBytes",
+                             json_unsigned(plan->parent_overhead_bytes))},
         {"externalBytes", json_unsigned(plan->external_bytes)},
         {"reserveBytes", json_unsigned(plan->reserve_bytes)},
         {"totalBytes", json_unsigned(plan->total_bytes)},

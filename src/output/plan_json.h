@@ -8,7 +8,7 @@
 json_t *plan_to_json(const Rendering *rendering, const Limits *limits, const Findings *findings);
 
 /* The same for any sizes, with the arguments that bring them about. */
-json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *findings,
-                      const Strings *fork_args, const Strings *parent_args);
+json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *findings, const Strings *fork_args,
+                      const Strings *parent_args);
 
 json_t *json_unsigned(uint64_t number);

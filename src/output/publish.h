@@ -4,8 +4,8 @@
 #include "output/directory.h"
 #include "output/render.h"
 
-/* The argfiles seen in the directory or written to it. They are made again if it is wiped, as a running
- * parent cannot start a fork without its own. */
+/* The argfiles seen in the directory or written to it. They are made again if it is wiped, as a running parent cannot
+ * start a fork without its own. */
 typedef Strings Argfiles;
 
 /* Adds every file but plan.json to the batch, each after those that it names. */

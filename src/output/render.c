@@ -26,8 +26,7 @@ Strings fork_size_args(const Plan *plan) {
 }
 
 Strings parent_size_args(const Plan *plan) {
-    /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms.
-     */
+    /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms. */
     if (plan->shape.mode == MODE_WATCHDOG)
         return size_args(0, plan->fork_heap_bytes, plan->fork_cpus);
     return size_args(0, plan->shape.parent_heap_bytes, plan->cores);

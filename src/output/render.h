@@ -14,8 +14,7 @@ typedef struct {
 Strings fork_size_args(const Plan *plan);
 Strings parent_size_args(const Plan *plan);
 
-/* pipes.forkedJvmArgs: the user's, literal sizes that stop Tika from adding its own, and the argfile, which
- * wins. */
+/* pipes.forkedJvmArgs: the user's, literal sizes that stop Tika from adding its own, and the argfile, which wins. */
 Strings forked_jvm_args(const Rendering *rendering);
 
 /* What tika.env holds, as NAME=value. */

@@ -3,8 +3,8 @@
 
 #include "base/units.h"
 
-/* Tika's own CPU rule: a fork needs a core to parse and one for GC, JIT and its socket, and a starved parent
- * shows as tail latency. */
+/* Tika's own CPU rule: a fork needs a core to parse and one for GC, JIT and its socket, and a starved parent shows as
+ * tail latency. */
 #define PARENT_CORES 2
 #define MIN_FORK_CORES 2
 
@@ -37,8 +37,8 @@
 /* From 32 GiB a JVM loses compressed pointers, and holds less than before. */
 #define MAX_HEAP_BYTES (31 * GIB)
 
-/* What a JVM holds beyond a full heap: code, class metadata, stacks and the collector's tables. This is at
- * least 15% above the worst measured, for forks and the parent alike. */
+/* What a JVM holds beyond a full heap: code, class metadata, stacks and the collector's tables. This is at least 15%
+ * above the worst measured, for forks and the parent alike. */
 #define JVM_OVERHEAD_BYTES (224 * MIB)
 #define JVM_OVERHEAD_PERCENT 5
 
@@ -55,8 +55,8 @@
 /* Tika's default pipes.maxIpcPayloadBytes. */
 #define DEFAULT_PAYLOAD_BYTES (100 * MIB)
 
-/* Tika 3's watchdog inherits the child's -Xmx but is idle. These are twice what it was seen to hold in all,
- * for the garbage of a long life. */
+/* Tika 3's watchdog inherits the child's -Xmx but is idle. These are twice what it was seen to hold in all, for the
+ * garbage of a long life. */
 #define WATCHDOG_HEAP_BYTES (64 * MIB)
 #define WATCHDOG_OVERHEAD_BYTES (96 * MIB)
 

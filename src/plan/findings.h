@@ -61,8 +61,7 @@ typedef struct {
     Finding of[FINDING_COUNT];
 } Findings;
 
-/* Raises a finding, in place of an earlier one with that code. The strings fill {0}, {1}... in its wording.
- */
+/* Raises a finding, in place of an earlier one with that code. The strings fill {0}, {1}... in its wording. */
 #define RAISE(findings, code, ...) findings_raise(findings, code, (const char *const[]){__VA_ARGS__, NULL})
 void findings_raise(Findings *findings, FindingCode code, const char *const *details);
 

@@ -33,8 +33,8 @@ void plan_account(Plan *plan, const Policy *policy) {
     plan->external_bytes = shape_clients(plan->shape) * policy->external_bytes;
     plan->reserve_bytes = reserve_bytes(policy->reserve, plan->memory_bytes);
     plan->total_bytes = parent_heap_bytes + plan->parent_overhead_bytes +
-                        plan->forks * (plan->fork_heap_bytes + plan->fork_overhead_bytes) +
-                        plan->external_bytes + plan->reserve_bytes;
+                        plan->forks * (plan->fork_heap_bytes + plan->fork_overhead_bytes) + plan->external_bytes +
+                        plan->reserve_bytes;
     /* Whole MiB, like the reserve, so that one more byte of limit can never cost a fit. */
     plan->fits = plan->total_bytes <= round_down(plan->memory_bytes, MIB);
 }
@@ -71,8 +71,7 @@ uint64_t plan_cores_needed(const Request *request, uint64_t num_clients) {
 
 /* A plan with only the amounts to plan for. */
 static Plan plan_begin(const Limits *limits) {
-    Plan plan = {.millicores = limits->of[CPU].usable.amount,
-                 .memory_bytes = limits->of[MEMORY].usable.amount};
+    Plan plan = {.millicores = limits->of[CPU].usable.amount, .memory_bytes = limits->of[MEMORY].usable.amount};
     if (limits->of[CPU].state != LIMIT_SET)
         plan.millicores = min_u64(plan.millicores, max_u64(UNLIMITED_MILLICORES, limits->request_millicores));
     if (limits->of[MEMORY].state != LIMIT_SET)
@@ -157,8 +156,8 @@ static uint64_t parent_heap_bytes(const Policy *policy, Shape shape, uint64_t me
 
 /* Gives the shape its parent heap, and says whether each fork can then have `fork_heap_bytes`.
  *
- * A step up in the parent's heap can take more than the growth that brought it. The parent then stays on the
- * step below, so that more memory never costs a fork. */
+ * A step up in the parent's heap can take more than the growth that brought it. The parent then stays on the step
+ * below, so that more memory never costs a fork. */
 static bool settle_parent(const Request *request, Shape *shape, HeapTest *passes, uint64_t fork_heap_bytes) {
     const Policy *policy = &request->policy;
     Plan plan = plan_begin(&request->limits);
@@ -186,12 +185,10 @@ static bool memory_allows(const Request *request, Shape *shape) {
     return sharers == 1 || wanted_bytes <= (users_bytes ?: max_heap_bytes(&request->policy));
 }
 
-/* For a count that memory does not allow and that cannot be lowered. The user's own heap may pass the heaps'
- * share. */
+/* For a count that memory does not allow and that cannot be lowered. The user's own heap may pass the heaps' share. */
 static void settle_for_less(const Request *request, Shape *shape) {
     uint64_t users_bytes = users_heap_bytes(request);
-    if (!settle_parent(request, shape, has_room, users_bytes ?: floor_heap_bytes(&request->policy)) &&
-        users_bytes)
+    if (!settle_parent(request, shape, has_room, users_bytes ?: floor_heap_bytes(&request->policy)) && users_bytes)
         settle_parent(request, shape, just_fits, users_bytes);
 }
 
@@ -203,8 +200,7 @@ Plan plan_make(const Request *request) {
     uint64_t fixed = policy->num_clients ?: request->workload.num_clients;
     if (!fixed) {
         uint64_t spare_cores = cores_beside_parent(plan_begin(&request->limits).cores);
-        uint64_t by_cpu =
-            shape.mode == MODE_WATCHDOG ? 1 : spare_cores / cores_per_client(request) / shape.pools;
+        uint64_t by_cpu = shape.mode == MODE_WATCHDOG ? 1 : spare_cores / cores_per_client(request) / shape.pools;
         shape.num_clients = min_u64(max_u64(by_cpu, 1), policy->max_clients ?: MAX_CLIENTS);
         bound_by = shape.num_clients < by_cpu ? BOUND_BY_USER : BOUND_BY_CPU;
     } else {

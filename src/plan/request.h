@@ -1,5 +1,4 @@
-/* What goes into a plan: the limits, the facts in the user's config, and policy. 0 means "not set"
- * throughout. */
+/* What goes into a plan: the limits, the facts in the user's config, and policy. 0 means "not set" throughout. */
 #pragma once
 
 #include <stdbool.h>

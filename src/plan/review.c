@@ -19,8 +19,7 @@ static void review_limits(const Limits *limits, const Plan *plan, Findings *find
     const Limit *cpu = &limits->of[CPU];
     const Limit *memory = &limits->of[MEMORY];
     if (cpu->state == LIMIT_NONE)
-        RAISE(findings, FINDING_NO_CPU_LIMIT, label_cpus(cpu->usable.amount).text,
-              label_cpus(plan->millicores).text);
+        RAISE(findings, FINDING_NO_CPU_LIMIT, label_cpus(cpu->usable.amount).text, label_cpus(plan->millicores).text);
     if (memory->state == LIMIT_NONE)
         RAISE(findings, FINDING_NO_MEMORY_LIMIT, label_mib(memory->usable.amount).text,
               label_mib(plan->memory_bytes).text, label_quantity(round_down(plan->memory_bytes, MIB)).text);
@@ -69,8 +68,7 @@ static void review_parent(const Request *request, const Plan *plan, Findings *fi
 static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *fix, Findings *findings) {
     uint64_t heaps_bytes = plan_heaps_bytes(plan);
     if (!plan->fits)
-        RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text,
-              label_mib(plan->memory_bytes).text, fix);
+        RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text, label_mib(plan->memory_bytes).text, fix);
     if (!plan_heaps_keep_share(plan))
         RAISE(findings, FINDING_HEAP_OVERCOMMIT, label_mib(heaps_bytes).text,
               label_number(divide_up(heaps_bytes / KIB * 100, plan->memory_bytes / KIB ?: 1)).text,
@@ -79,63 +77,72 @@ static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *f
 
 static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix, Findings *findings) {
     if (plan_client_heap_bytes(plan) < least_bytes)
-        RAISE(findings, FINDING_SMALL_HEAP, label_mib(plan_client_heap_bytes(plan)).text,
-              label_mib(least_bytes).text, least_bytes <= HEAP_FLOOR_BYTES ? "ordinary" : "large", fix);
+        RAISE(findings, FINDING_SMALL_HEAP, label_mib(plan_client_heap_bytes(plan)).text, label_mib(least_bytes).text,
+              least_bytes <= HEAP_FLOOR_BYTES ? "ordinary" : "large", fix);
 }
 
 static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
     review_limits(&request->limits, plan, findings);
-    review_cores(plan,
-                 plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints",
+    review_cores(plan, plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints",
                  findings);
     review_parent(request, plan, findings);
 }
 
-/* The smallest limit at which the plan's own count of clients fits with this heap each. */
+static bool heap_is_users(const Request *request) {
+    return request->workload.fork.heap_bytes || request->workload.fork.heap_ppm;
+}
+
+/* The smallest limit at which the plan's own count of clients has room with this heap each, or 0. */
 static uint64_t limit_for(const Request *request, const Plan *plan, uint64_t client_heap_bytes) {
     Request same_count = *request;
     same_count.policy.num_clients = plan->shape.num_clients;
     return smallest_memory_bytes(&same_count, plan->shape.num_clients, client_heap_bytes);
 }
 
+/* A new string: raise the limit, where one would do, or else do the other thing, which may be NULL. */
 static char *memory_fix(uint64_t limit_bytes, const char *alternative) {
     if (!limit_bytes)
-        return str_format("%s", alternative ?: "lower --reserve");
+        return str_format("%s", alternative ?: "ask for less in the sizing options");
     return str_format("set resources.limits.memory to %s or more%s%s", label_quantity(limit_bytes).text,
                       alternative ? ", or " : "", alternative ?: "");
 }
 
-void review_plan(const Request *request, const Plan *plan, Findings *findings) {
-    review_surroundings(request, plan, findings);
+static const char *way_to_need_less(const Request *request, const Plan *plan) {
+    if (!heap_is_users(request))
+        return plan->shape.num_clients > 1 ? "lower numClients" : NULL;
+    return plan->shape.mode == MODE_WATCHDOG ? "lower the heap in the config"
+                                             : "lower the heap in the config, or pass --override-config";
+}
 
-    bool users_heap = jvm_sizes_heap(&request->workload.fork, plan->memory_bytes) > 0;
-    const char *alternative = plan->shape.num_clients > 1 ? "lower numClients" : NULL;
-    if (users_heap)
-        alternative = plan->shape.mode == MODE_WATCHDOG
-                          ? "lower the heap in the config"
-                          : "lower the heap in the config, or pass --override-config";
-    if (!plan->fits || !plan_heaps_keep_share(plan)) {
-        uint64_t limit_bytes = plan->fits ? plan_heaps_bytes(plan) / HEAP_SHARE_PERCENT * 100 + MIB
-                                          : limit_for(request, plan, 0);
-        bool follows_limit = users_heap && !request->workload.fork.heap_bytes;
-        AUTO_FREE char *fix = memory_fix(follows_limit ? 0 : limit_bytes, alternative);
-        review_budget(plan, users_heap || !limit_bytes ? plan->total_bytes : limit_bytes, fix, findings);
-    }
+static void review_our_budget(const Request *request, const Plan *plan, Findings *findings) {
+    if (plan->fits && plan_heaps_keep_share(plan))
+        return;
+    uint64_t limit_bytes = limit_for(request, plan, 0);
+    AUTO_FREE char *fix = memory_fix(limit_bytes, way_to_need_less(request, plan));
+    /* A heap that we had to cut below the floor understates the need. */
+    review_budget(plan, heap_is_users(request) || !limit_bytes ? plan->total_bytes : limit_bytes, fix, findings);
+}
 
-    uint64_t least_bytes = users_heap ? HEAP_FLOOR_BYTES : request->policy.min_heap_bytes ?: SMALL_HEAP_BYTES;
-    least_bytes = max_u64(least_bytes, HEAP_FLOOR_BYTES);
-    if (plan->fits && plan_client_heap_bytes(plan) < least_bytes) {
-        uint64_t limit_bytes = users_heap ? 0 : limit_for(request, plan, least_bytes);
-        AUTO_FREE char *fix = limit_bytes
-                                  ? memory_fix(limit_bytes, alternative)
-                                  : str_format("raise %s", users_heap ? "-Xmx in the config" : "--max-heap");
+static void review_our_heap(const Request *request, const Plan *plan, Findings *findings) {
+    uint64_t least_bytes = max_u64(request->policy.min_heap_bytes ?: SMALL_HEAP_BYTES, HEAP_FLOOR_BYTES);
+    if (heap_is_users(request)) {
+        review_heap(plan, HEAP_FLOOR_BYTES, "raise the heap in the config", findings);
+    } else if (plan->fits && plan_client_heap_bytes(plan) < least_bytes) {
+        uint64_t limit_bytes = limit_for(request, plan, least_bytes);
+        AUTO_FREE char *fix =
+            memory_fix(limit_bytes, limit_bytes ? way_to_need_less(request, plan) : "raise --max-heap");
         review_heap(plan, least_bytes, fix, findings);
     }
+}
+
+void review_plan(const Request *request, const Plan *plan, Findings *findings) {
+    review_surroundings(request, plan, findings);
+    review_our_budget(request, plan, findings);
+    review_our_heap(request, plan, findings);
 }
 
 void review_unaided(const Request *request, const Plan *plan, Findings *findings) {
     review_surroundings(request, plan, findings);
     review_budget(plan, plan->total_bytes, USE_THE_SIZER, findings);
-    review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients",
-                findings);
+    review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients", findings);
 }

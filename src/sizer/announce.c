@@ -24,16 +24,15 @@ static Strings fields_of(const char *message_id, const Plan *plan) {
     return fields;
 }
 
-void announce_plan(Announced *announced, const Plan *plan, const Limits *limits) {
+bool announce_plan(Announced *announced, const Plan *plan, const Limits *limits) {
     AUTO_FREE char *sizes = str_format(
         "cpus=%s, memory=%s, numClients=%s, forks=%s, slice=%s, heap=%s, parentHeap=%s",
         label_cpus(plan->millicores).text, label_quantity(round_down(plan->memory_bytes, MIB)).text,
-        label_number(plan->shape.num_clients).text, label_number(plan->forks).text,
-        label_number(plan->fork_cpus).text, label_jvm_size(plan->fork_heap_bytes).text,
-        label_jvm_size(plan->shape.parent_heap_bytes).text);
+        label_number(plan->shape.num_clients).text, label_number(plan->forks).text, label_number(plan->fork_cpus).text,
+        label_jvm_size(plan->fork_heap_bytes).text, label_jvm_size(plan->shape.parent_heap_bytes).text);
     /* Another source for the same numbers is not news. */
     if (announced->plan_line && str_equal(sizes, announced->plan_line))
-        return;
+        return false;
     str_assign(&announced->plan_line, sizes);
 
     AUTO_FREE char *message =
@@ -41,6 +40,7 @@ void announce_plan(Announced *announced, const Plan *plan, const Limits *limits)
                    source_name(limits->of[CPU].usable.source), source_name(limits->of[MEMORY].usable.source));
     AUTO(strings_free) Strings fields = fields_of(PLAN_ID, plan);
     log_entry(&(LogEntry){.priority = LOG_INFO, .message = message, .fields = &fields});
+    return true;
 }
 
 static void log_finding(FindingCode code, const Finding *finding, const Plan *plan) {
@@ -49,9 +49,9 @@ static void log_finding(FindingCode code, const Finding *finding, const Plan *pl
     Level level = finding_level(code);
     AUTO(strings_free) Strings fields = fields_of(finding->message ? FINDING_ID : CLEARED_ID, plan);
     strings_add(&fields, "TIKA_SIZER_CODE=%s", finding_name(code));
-    AUTO_FREE char *message =
-        finding->message ? str_format("%s: %s: %s", level_name(level), finding_name(code), finding->message)
-                         : str_format("cleared: %s", finding_name(code));
+    AUTO_FREE char *message = finding->message
+                                  ? str_format("%s: %s: %s", level_name(level), finding_name(code), finding->message)
+                                  : str_format("cleared: %s", finding_name(code));
     log_entry(&(LogEntry){finding->message ? PRIORITIES[level] : LOG_INFO, message, finding->fix, &fields});
 }
 

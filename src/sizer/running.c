@@ -26,8 +26,7 @@ static uint64_t value_at(const char *path, const char *name, uint64_t when_ms) {
 static Jvm measure(const Java *java, const Request *request) {
     AUTO(jvm_options_free) JvmOptions options = {0};
     jvm_options_launch(&options, &java->view, &java->jvm_args);
-    uint64_t ours_bytes =
-        options.heap_file ? value_at(options.heap_file, NULL, process_start_ms(&java->process)) : 0;
+    uint64_t ours_bytes = options.heap_file ? value_at(options.heap_file, NULL, process_start_ms(&java->process)) : 0;
     return (Jvm){
         .process = java->process,
         .heap_bytes = ours_bytes ?: jvm_heap_bytes(&options.sizes, request->limits.of[MEMORY].usable.amount),
@@ -64,8 +63,7 @@ static void wire_by_config(Running *running, const Workload *workload) {
     AUTO_FREE char *path = view_path(&running->tika.view, config);
     uint64_t num_clients = value_at(path, ENV_NAME, process_start_ms(&running->tika.process));
     if (num_clients > 0 && num_clients <= MAX_CLIENTS)
-        wire(running, (Shape){workload->mode, workload->pools, num_clients, running->parent.heap_bytes},
-             config);
+        wire(running, (Shape){workload->mode, workload->pools, num_clients, running->parent.heap_bytes}, config);
 }
 
 void running_read(const char *root, const Process *tika, const Request *request, Running *running) {
@@ -76,8 +74,7 @@ void running_read(const char *root, const Process *tika, const Request *request,
     AUTO(processes_free) Processes processes = processes_list(root);
     for (size_t i = 0; i < processes.count; i++) {
         AUTO(java_free) Java child = {0};
-        if (processes.items[i].parent_pid == tika->pid &&
-            running_read_java(root, &processes.items[i], &child) == 0 &&
+        if (processes.items[i].parent_pid == tika->pid && running_read_java(root, &processes.items[i], &child) == 0 &&
             (child.role == ROLE_FORK || (child.role == ROLE_SERVER && running->tika.role != ROLE_SERVER)))
             add_fork(running, &child, request);
     }

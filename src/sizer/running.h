@@ -1,5 +1,4 @@
-/* The sizes of a Tika that is running, told from command lines, start times and the output directory's
- * history. */
+/* The sizes of a Tika that is running, told from command lines, start times and the output directory's history. */
 #pragma once
 
 #include "plan/plan.h"

@@ -40,23 +40,19 @@ void running_review_wiring(const Running *running, const char *output_dir, Findi
     if (!running->wired && !tika_3 && can_tell) {
         AUTO_FREE char *fix = str_format("start Tika with -c %s/%s", output_dir, CONFIG_NAME);
         RAISE(findings, FINDING_NOT_WIRED, pid.text, ("the sizer's " CONFIG_NAME),
-              running->parent.heap_is_ours ? "its forks get the parent's heap" : "its forks are not sized",
-              fix);
+              running->parent.heap_is_ours ? "its forks get the parent's heap" : "its forks are not sized", fix);
     } else if (!running->parent.heap_is_set) {
-        AUTO_FREE char *fix =
-            str_format("put @%s/%s last in Tika's JDK_JAVA_OPTIONS", output_dir, PARENT_ARGS_NAME);
-        RAISE(findings, FINDING_NOT_WIRED, pid.text, PARENT_ARGS_NAME, "its heap is not the planned one",
-              fix);
+        AUTO_FREE char *fix = str_format("put @%s/%s last in Tika's JDK_JAVA_OPTIONS", output_dir, PARENT_ARGS_NAME);
+        RAISE(findings, FINDING_NOT_WIRED, pid.text, PARENT_ARGS_NAME, "its heap is not the planned one", fix);
     }
 }
 
 static void name_jvm(Text *names, const char *role, const Jvm *jvm) {
-    text_add(names, "%s%s %d (%s)", names->length ? ", " : "", role, jvm->process.pid,
-             label_mib(jvm->heap_bytes).text);
+    text_add(names, "%s%s %d (%s)", names->length ? ", " : "", role, jvm->process.pid, label_mib(jvm->heap_bytes).text);
 }
 
-static void review_overflow(const Running *running, const Request *request, const Plan *budget,
-                            bool recycling, Findings *findings) {
+static void review_overflow(const Running *running, const Request *request, const Plan *budget, bool recycling,
+                            Findings *findings) {
     AUTO(text_free) Text names = {0};
     name_jvm(&names, "parent", &running->parent);
     bool any_oversized = false;
@@ -65,8 +61,7 @@ static void review_overflow(const Running *running, const Request *request, cons
         any_oversized = any_oversized || running_fork_oversized(running, &running->forks[i]);
     }
     if (running->wired && running->fork_count < budget->forks)
-        text_add(&names, " and %s yet to start",
-                 label_count(budget->forks - running->fork_count, "fork").text);
+        text_add(&names, " and %s yet to start", label_count(budget->forks - running->fork_count, "fork").text);
 
     Plan recycled = *budget;
     plan_account(&recycled, &request->policy);
@@ -106,8 +101,7 @@ static char *find_tesseract(const View *view) {
 void running_review_health(const Running *running, const Usage *usage, Findings *findings) {
     const View *view = &running->tika.view;
     if (usage->periods >= MIN_PERIODS && usage->throttled_periods >= usage->periods * THROTTLED_PERCENT / 100)
-        RAISE(findings, FINDING_CPU_THROTTLED,
-              label_number(usage->throttled_periods * 100 / usage->periods).text,
+        RAISE(findings, FINDING_CPU_THROTTLED, label_number(usage->throttled_periods * 100 / usage->periods).text,
               label_number(usage->periods).text);
     if (usage->oom_kills > 0)
         RAISE(findings, FINDING_OOM_KILLED, label_number(usage->oom_kills).text);

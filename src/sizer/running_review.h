@@ -5,8 +5,7 @@
 #include "plan/findings.h"
 #include "sizer/running.h"
 
-/* The running Tika's sizes and budget, with the forks that it has yet to start at the size that they will
- * get. */
+/* The running Tika's sizes and budget, with the forks that it has yet to start at the size that they will get. */
 Plan running_budget(const Running *running, const Request *request);
 
 /* Raises not-wired. */

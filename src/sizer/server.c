@@ -17,8 +17,8 @@ static bool unreachable(const char *what, Error *error, Findings *findings) {
 }
 
 static int get(const char *url, Text *reply, Error *error) {
-    int status = http_request(&(HttpRequest){.url = url, .deadline_ms = clock_ms(CLOCK_MONOTONIC) + WAIT_MS},
-                              reply, error);
+    int status =
+        http_request(&(HttpRequest){.url = url, .deadline_ms = clock_ms(CLOCK_MONOTONIC) + WAIT_MS}, reply, error);
     text_append(reply, "", 0);
     return status < 0 || status == 200 ? status : error_set(error, -EIO, "HTTP %d", status);
 }

@@ -45,9 +45,11 @@ Request sizer_request(const Sizer *sizer, const Limits *limits);
 /* Plans for the limits last gathered, and starts the findings afresh. */
 void sizer_plan(Sizer *sizer);
 
-/* For a command that runs once: reads the config and the limits, waiting briefly for the API server, and
- * plans. */
+/* For a command that runs once: reads the config and the limits, waiting briefly for the API server, and plans. */
 int sizer_prepare(Sizer *sizer, Error *error);
+
+/* Takes up what an earlier sizer left in the output directory. sizer_new() does this. */
+void sizer_recall(Sizer *sizer);
 
 /* Writes the files, and adds the findings about the running Tika on the way. */
 int sizer_publish(Sizer *sizer, Error *error);

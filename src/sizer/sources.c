@@ -3,9 +3,13 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "limits/cgroup.h"
 #include "limits/machine.h"
 #include "tika/java.h"
+
+/* Tika is waiting, so the API server gets little time where another source can stand in for it. */
+enum { API_WAIT_MS = 2000, SOLE_API_WAIT_MS = 10000, FIRST_RETRY_MS = 250 };
 
 int sources_find_tika(Sources *sources, const Settings *settings, Error *error) {
     pid_t pid = settings->pid.number;
@@ -22,8 +26,7 @@ int sources_find_tika(Sources *sources, const Settings *settings, Error *error) 
     return r;
 }
 
-static int read_tika(Sources *sources, const Settings *settings, const Probe *probe, Reading *enforced,
-                     Error *error) {
+static int read_tika(Sources *sources, const Settings *settings, const Probe *probe, Reading *enforced, Error *error) {
     int r = sources_find_tika(sources, settings, error);
     if (r < 0)
         return r;
@@ -74,8 +77,7 @@ static int check_usable(const Sources *sources, Resource resource, const Limit *
     if (sources->known && cgroup_bound_vanished(before))
         return error_system(error, -ENOENT, "%s", before->origin);
     if (limit->usable.amount == UNLIMITED)
-        return error_set(error, -ENODATA,
-                         "no %s limit is set, and /proc does not tell the machine's size; pass %s",
+        return error_set(error, -ENODATA, "no %s limit is set, and /proc does not tell the machine's size; pass %s",
                          resource_name(resource), resource == CPU ? "--cpus" : "--memory");
     return 0;
 }
@@ -102,8 +104,7 @@ int sources_read(Sources *sources, const Settings *settings, Error *error) {
     Limits limits = limits_merge(&readings, &baseline);
     for (Resource resource = 0; resource < RESOURCE_COUNT && r == 0; resource++) {
         if (probe.stated[resource])
-            limits.of[resource] =
-                limit_stated(settings->stated[resource], resource == CPU ? "--cpus" : "--memory");
+            limits.of[resource] = limit_stated(settings->stated[resource], resource == CPU ? "--cpus" : "--memory");
         r = check_usable(sources, resource, &limits.of[resource], error);
     }
     if (r < 0)
@@ -122,6 +123,28 @@ int sources_ask_api(ApiReport *report, const Settings *settings, uint64_t deadli
         r = kube_pod_get(&api, settings->kube_container, deadline_ms, &report->pod, &report->error);
     report->stale = r < 0;
     return r;
+}
+
+static bool only_api_can_tell(const Sources *sources, const Settings *settings) {
+    AUTO(sources_free) Sources trial = {.baseline = sources->baseline};
+    return sources_read(&trial, settings, &(Error){0}) == -EAGAIN;
+}
+
+static void wait_for_api(Sources *sources, const Settings *settings) {
+    bool sole = only_api_can_tell(sources, settings);
+    uint64_t deadline_ms = clock_ms(CLOCK_MONOTONIC) + (sole ? SOLE_API_WAIT_MS : API_WAIT_MS);
+    for (uint64_t pause_ms = FIRST_RETRY_MS;; pause_ms *= 2) {
+        bool may_pass = sources_ask_api(&sources->api, settings, deadline_ms) == -EIO;
+        if (!may_pass || !sole || clock_ms(CLOCK_MONOTONIC) + pause_ms >= deadline_ms)
+            return;
+        clock_sleep_ms(pause_ms);
+    }
+}
+
+int sources_read_once(Sources *sources, const Settings *settings, Error *error) {
+    if (settings->kube_container)
+        wait_for_api(sources, settings);
+    return sources_read(sources, settings, error);
 }
 
 void sources_free(Sources *sources) {

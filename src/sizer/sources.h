@@ -32,6 +32,9 @@ int sources_find_tika(Sources *sources, const Settings *settings, Error *error);
 /* Reads the limits afresh. -EAGAIN while only the API server could tell them and has not. */
 int sources_read(Sources *sources, const Settings *settings, Error *error);
 
+/* The same for a command that runs once, which waits briefly for the API server. */
+int sources_read_once(Sources *sources, const Settings *settings, Error *error);
+
 /* Gets the pod, and waits for the answer. */
 int sources_ask_api(ApiReport *report, const Settings *settings, uint64_t deadline_ms);
 

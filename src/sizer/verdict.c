@@ -34,8 +34,7 @@ static int adopt_running_tika(Verdict *verdict, Error *error) {
     if (r < 0)
         return r;
     if (running_read_java(settings->root, &sizer->sources.tika, &tika) < 0)
-        return error_input(error, "--pid %d: not a Java process; --pid auto finds Tika's",
-                           sizer->sources.tika.pid);
+        return error_input(error, "--pid %d: not a Java process; --pid auto finds Tika's", sizer->sources.tika.pid);
 
     const char *config = java_option(&tika, "-c", "--config");
     if (config && !settings->config_path)
@@ -95,8 +94,7 @@ static void review_metrics(Verdict *verdict) {
     const char *url = settings->metrics_url ?: beside;
     verdict->has_metrics = url && server_metrics(url, &verdict->metrics, &verdict->findings);
     if (verdict->has_metrics)
-        metrics_review(&verdict->metrics, forks_are_quiet(settings->root, &verdict->sizer.running),
-                       &verdict->findings);
+        metrics_review(&verdict->metrics, forks_are_quiet(settings->root, &verdict->sizer.running), &verdict->findings);
 }
 
 static void review_running(Verdict *verdict) {
@@ -145,8 +143,7 @@ int verdict_reach(const Settings *settings, Verdict *verdict, Error *error) {
     if (r < 0)
         return r;
     TikaVersion told = TIKA_NEWEST;
-    if (settings->tika_url && server_version(settings->tika_url, &told, &verdict->findings) &&
-        !settings->version.set)
+    if (settings->tika_url && server_version(settings->tika_url, &told, &verdict->findings) && !settings->version.set)
         verdict->settings.version.value = told;
 
     r = sizer_prepare(&verdict->sizer, error);

@@ -8,8 +8,7 @@
 /* An idle JVM's timers now and then add up to a tick or two. */
 enum { QUIET_TICKS = 2 };
 
-/* The launcher's thread only waits. Java's main thread is the next, and /proc lists threads as they were
- * started. */
+/* The launcher's thread only waits. Java's main thread is the next, and /proc lists threads as they were started. */
 static uint64_t main_thread_wakeups(const char *root, pid_t pid) {
     AUTO_FREE char *tasks = str_format("%s/proc/%d/task", root, pid);
     AUTO(text_free) Text status = {0};

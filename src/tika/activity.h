@@ -6,8 +6,7 @@
 typedef struct {
     Process process;
     uint64_t cpu_ticks; /* with those of its children, such as tesseract */
-    uint64_t
-        wakeups; /* of Java's main thread, which sleeps while idle and polls while a document is parsed */
+    uint64_t wakeups;   /* of Java's main thread, which sleeps while idle and polls while a document is parsed */
 } Activity;
 
 Activity activity_sample(const char *root, const Processes *processes, const Process *fork);

@@ -28,8 +28,8 @@ static int resolve(const char *string, const View *view, Text *resolved, Error *
         AUTO_FREE char *name = str_format("%.*s", (int)(end - name_start), name_start);
         const char *value = view_variable(view, name);
         if (!value) /* what follows a name may be a default, and so a credential */
-            return error_input(error, "the plan depends on ${env:%.*s}, which is not set here",
-                               (int)strcspn(name, ":"), name);
+            return error_input(error, "the plan depends on ${env:%.*s}, which is not set here", (int)strcspn(name, ":"),
+                               name);
         text_add(resolved, "%.*s%s", (int)(start - string), string, value);
         string = end + 1;
     }
@@ -48,8 +48,7 @@ static int spell(const json_t *value, const View *view, Text *text, Error *error
     return 0;
 }
 
-static int read_number(const Section *section, const char *key, uint64_t most, uint64_t *number,
-                       Error *error) {
+static int read_number(const Section *section, const char *key, uint64_t most, uint64_t *number, Error *error) {
     AUTO(text_free) Text text = {0};
     const json_t *value = member(section->object, key);
     if (!value)

@@ -11,8 +11,7 @@ static void blank_comments(char *text) {
         memset(text, ' ', (size_t)(end - text) + strlen("-->"));
 }
 
-/* Cuts out the content of the next element called `name`, and moves *cursor past it. NULL when there is none.
- */
+/* Cuts out the content of the next element called `name`, and moves *cursor past it. NULL when there is none. */
 static char *cut_element(char **cursor, const char *name) {
     AUTO_FREE char *opening = str_format("<%s", name);
     AUTO_FREE char *closing = str_format("</%s", name);
@@ -32,8 +31,7 @@ int config_read_xml(char *text, const View *view, TikaConfig *config, Error *err
     if (!text[strspn(text, WHITESPACE)])
         return error_input(error, "it is empty");
     if (text[strcspn(text, "<{")] != '<')
-        return error_input(
-            error, "Tika 3 takes an XML config, and this is not one; for Tika 4, pass --tika-version 4");
+        return error_input(error, "Tika 3 takes an XML config, and this is not one; for Tika 4, pass --tika-version 4");
     blank_comments(text);
     char *server = cut_element(&text, "server");
     char *list = server ? cut_element(&server, "forkedJvmArgs") : NULL;

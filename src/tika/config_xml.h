@@ -2,6 +2,6 @@
 
 #include "tika/config.h"
 
-/* Takes the one fact that matters out of a Tika 3 config: the server's <forkedJvmArgs>. Blanks the text's
- * comments. The rest of the XML is neither read nor checked. */
+/* Takes the one fact that matters out of a Tika 3 config: the server's <forkedJvmArgs>. Blanks the text's comments. The
+ * rest of the XML is neither read nor checked. */
 int config_read_xml(char *text, const View *view, TikaConfig *config, Error *error);

@@ -7,10 +7,9 @@
 #include "base/file.h"
 
 static bool takes_next_word(const char *option) {
-    return str_lists(
-        "-cp -classpath --class-path -p --module-path --upgrade-module-path --add-modules --add-opens "
-        "--add-exports --add-reads --patch-module --limit-modules --enable-native-access",
-        " ", option);
+    return str_lists("-cp -classpath --class-path -p --module-path --upgrade-module-path --add-modules --add-opens "
+                     "--add-exports --add-reads --patch-module --limit-modules --enable-native-access",
+                     " ", option);
 }
 
 static Role role_of(const char *main) {
@@ -28,8 +27,7 @@ int java_read(const char *root, const Process *process, Java *java) {
     int r = process_strings(root, process->pid, "cmdline", &words);
     if (r < 0)
         return r;
-    if (words.count == 0 ||
-        !(str_equal(process->name, "java") || str_equal(path_name(words.items[0]), "java")))
+    if (words.count == 0 || !(str_equal(process->name, "java") || str_equal(path_name(words.items[0]), "java")))
         return -ENOEXEC;
 
     *java = (Java){.process = *process, .view.proc_dir = process_dir(root, process->pid)};

@@ -8,8 +8,8 @@
 
 enum { MAX_CONFIG_DEPTH = 100 };
 
-/* Parses an object, blanking the text's comments on the way. An error gives the line, the column and the
- * cause, and never quotes the text, which may hold credentials. */
+/* Parses an object, blanking the text's comments on the way. An error gives the line, the column and the cause, and
+ * never quotes the text, which may hold credentials. */
 int json_text_parse(Text *text, json_t **document, Error *error);
 
 /* Adds the document, indented, with a final newline. */

@@ -158,8 +158,7 @@ static bool variable_sets_size(const View *view, const char *name) {
 void jvm_review_inherited(const View *view, bool sized, Findings *findings) {
     static const char *const VARIABLES[] = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", VARIABLE_READ_LAST};
     AUTO(text_free) Text names = {0};
-    const char *effect =
-        sized ? "the sizer's values replace it" : "an inherited -Xmx beats Tika's own percentage";
+    const char *effect = sized ? "the sizer's values replace it" : "an inherited -Xmx beats Tika's own percentage";
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
         if (variable_sets_size(view, VARIABLES[i]))
             text_add(&names, "%s%s", names.length ? " and " : "", VARIABLES[i]);

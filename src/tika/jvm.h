@@ -15,12 +15,11 @@ typedef struct {
     char *temp_dir;  /* -Djava.io.tmpdir */
 } JvmOptions;
 
-/* Takes one argument, which may name an argfile; one that cannot be read is passed over.
- * Returns -EINVAL for a size that the JVM would refuse. */
+/* Takes one argument, which may name an argfile; one that cannot be read is passed over. Returns -EINVAL for a size
+ * that the JVM would refuse. */
 int jvm_options_add(JvmOptions *options, const View *view, const char *argument);
 
-/* Takes what a JVM with this view gets: the variables that come first, `arguments`, and then _JAVA_OPTIONS.
- */
+/* Takes what a JVM with this view gets: the variables that come first, `arguments`, and then _JAVA_OPTIONS. */
 void jvm_options_launch(JvmOptions *options, const View *view, const Strings *arguments);
 
 void jvm_options_free(JvmOptions *options);
@@ -37,6 +36,6 @@ bool jvm_prefix_may_set_size(const char *prefix);
 /* The heap of a JVM with these options, its default included. */
 uint64_t jvm_heap_bytes(const JvmSizes *sizes, uint64_t visible_bytes);
 
-/* Raises inherited-jvm-options if a variable that every JVM reads sets a size. `sized` says that our argfiles
- * are in use. */
+/* Raises inherited-jvm-options if a variable that every JVM reads sets a size. `sized` says that our argfiles are in
+ * use. */
 void jvm_review_inherited(const View *view, bool sized, Findings *findings);

@@ -9,8 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* Tika's guide treats a pool as full "near 1". A parent's heap holds garbage too, so it must be about as
- * full. */
+/* Tika's guide treats a pool as full "near 1". A parent's heap holds garbage too, so it must be about as full. */
 enum { FULL_PERCENT = 90 };
 
 static const struct {
@@ -58,8 +57,8 @@ void metrics_review(const Metrics *metrics, bool forks_idle, Findings *findings)
                                         : FINDING_POOL_SATURATED;
     /* One look at a full pool is no fault until requests are turned away. */
     if (metrics->rejected_busy > 0 || (full && forks_idle))
-        RAISE(findings, pressure, label_number(metrics->busy_workers).text,
-              label_number(metrics->workers).text, label_number(metrics->rejected_busy).text);
+        RAISE(findings, pressure, label_number(metrics->busy_workers).text, label_number(metrics->workers).text,
+              label_number(metrics->rejected_busy).text);
 
     review_restarts(FINDING_FORK_OOM_RESTARTS, metrics->restarts_oom, findings);
     review_restarts(FINDING_FORK_TIMEOUT_RESTARTS, metrics->restarts_timeout, findings);

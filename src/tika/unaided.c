@@ -26,14 +26,12 @@ static uint64_t default_clients(TikaVersion version, uint64_t cores) {
 static void inject(TikaVersion version, uint64_t cores, uint64_t num_clients, Strings *arguments) {
     bool has_heap = has_literal(arguments, "-Xmx") || has_literal(arguments, "-XX:MaxRAMPercentage") ||
                     has_literal(arguments, "-XX:MaxRAMFraction");
-    uint64_t percent =
-        num_clients == 1 ? SINGLE_FORK_HEAP_PERCENT : max_u64(1, HEAP_SHARE_PERCENT / num_clients);
+    uint64_t percent = num_clients == 1 ? SINGLE_FORK_HEAP_PERCENT : max_u64(1, HEAP_SHARE_PERCENT / num_clients);
     if (!has_heap && version != TIKA_4_EARLY)
         strings_add(arguments, "-XX:MaxRAMPercentage=%ju", (uintmax_t)percent);
 
     uint64_t slice = cores_beside_parent(cores) / num_clients;
-    bool skips =
-        (version < TIKA_4_1 && slice < MIN_FORK_CORES) || (version == TIKA_4_EARLY && num_clients == 1);
+    bool skips = (version < TIKA_4_1 && slice < MIN_FORK_CORES) || (version == TIKA_4_EARLY && num_clients == 1);
     if (!has_literal(arguments, "-XX:ActiveProcessorCount=") && !skips)
         strings_add(arguments, "-XX:ActiveProcessorCount=%ju", (uintmax_t)max_u64(slice, MIN_FORK_CORES));
 }
@@ -57,8 +55,8 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
         .mode = workload->mode,
         .pools = workload->pools,
         .num_clients = workload->num_clients ?: default_clients(launch->version, host_cores),
-        .parent_heap_bytes = workload->mode == MODE_WATCHDOG ? WATCHDOG_HEAP_BYTES
-                                                             : jvm_heap_bytes(&parent, plan.memory_bytes),
+        .parent_heap_bytes =
+            workload->mode == MODE_WATCHDOG ? WATCHDOG_HEAP_BYTES : jvm_heap_bytes(&parent, plan.memory_bytes),
     };
 
     strings_add_all(fork_args, &launch->config->resolved_jvm_args);

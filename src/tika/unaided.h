@@ -11,6 +11,5 @@ typedef struct {
     const Strings *parent_args; /* the options on the parent's command line */
 } Launch;
 
-/* The sizes that Tika arrives at. Adds the forks' arguments to *fork_args: the config's, then those it
- * injects. */
+/* The sizes that Tika arrives at. Adds the forks' arguments to *fork_args: the config's, then those it injects. */
 Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_args);

@@ -38,9 +38,7 @@ int tika_version_parse(const char *string, TikaVersion *version) {
 }
 
 const char *tika_version_name(TikaVersion version) {
-    static const char *const NAMES[] = {[TIKA_3] = "3",
-                                        [TIKA_4_EARLY] = "4.0 alpha or beta",
-                                        [TIKA_4_0] = "4.0",
-                                        [TIKA_4_1] = "4.1 or later"};
+    static const char *const NAMES[] = {
+        [TIKA_3] = "3", [TIKA_4_EARLY] = "4.0 alpha or beta", [TIKA_4_0] = "4.0", [TIKA_4_1] = "4.1 or later"};
     return NAMES[version];
 }

@@ -9,8 +9,8 @@ typedef enum {
     TIKA_NEWEST = TIKA_4_1,
 } TikaVersion;
 
-/* Reads 3, 4.1, latest, or an image tag or reference such as apache/tika:4.1.0-1-full.
- * Returns 0, -EINVAL, or -ERANGE for a release before 3. */
+/* Reads 3, 4.1, latest, or an image tag or reference such as apache/tika:4.1.0-1-full. Returns 0, -EINVAL, or -ERANGE
+ * for a release before 3. */
 int tika_version_parse(const char *string, TikaVersion *version);
 
 const char *tika_version_name(TikaVersion version);

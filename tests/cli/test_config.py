@@ -123,6 +123,20 @@ def test_settings_that_do_not_fit_stay_and_are_reported(config):
     assert codes(result) == ["does-not-fit", "heap-overcommit", "over-provisioned"]
 
 
+@pytest.mark.parametrize(
+    ("memory", "heap", "code"),
+    [
+        ("4Gi", "-Xmx2600m", "heap-overcommit"),
+        ("1Gi", "-XX:MaxRAMPercentage=60", "does-not-fit"),
+        ("1Gi", "-Dnone", "small-heap"),
+    ],
+)
+def test_the_limit_in_a_fix_ends_the_warning(config, memory, heap, code):
+    options = ("--cpus", 4, *config(pipes(forkedJvmArgs=[heap])))
+    limit = finding(plan(*options, "--memory", memory), code)["fix"].split()[3]
+    assert code not in codes(plan(*options, "--memory", limit, "--strict"))
+
+
 def test_override_discards_the_sizes_and_keeps_the_rest(config):
     arguments = [
         "-Xmx${env:UNSET}",

@@ -1,5 +1,4 @@
-/* What the libFuzzer targets share. Each checks what its parser promises, beside what the sanitizers check.
- */
+/* What the libFuzzer targets share. Each checks what its parser promises, beside what the sanitizers check. */
 #pragma once
 
 #include <stdint.h>

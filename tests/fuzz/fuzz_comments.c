@@ -12,10 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     json_auto_t *plain = json_loadb(text.data, size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
 
     if (json_text_parse(&text, &config.document, &error) < 0) {
-        /* What is JSON without any stripping is refused only for its depth, or for a NUL that jansson lets
-         * by. */
-        must(error.bad_input &&
-             (!json_is_object(plain) || strstr(error.text, "nested") || memchr(data, 0, size)));
+        /* What is JSON without any stripping is refused only for its depth, or for a NUL that jansson lets by. */
+        must(error.bad_input && (!json_is_object(plain) || strstr(error.text, "nested") || memchr(data, 0, size)));
         return 0;
     }
     must(!plain || json_equal(plain, config.document));

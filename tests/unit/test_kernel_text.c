@@ -45,15 +45,13 @@ static void a_mount_line_loses_its_escapes_and_optional_fields(void **state) {
 
 static void a_process_name_cannot_shift_the_fields(void **state) {
     Process process;
-    assert_int_equal(process_parse_stat(
-                         "42 (a) Z (b) S 7 5 6 7 8 9 10 11 12 13 1 2 3 4 18 19 20 21 900 23 0 25", &process),
-                     0);
+    assert_int_equal(
+        process_parse_stat("42 (a) Z (b) S 7 5 6 7 8 9 10 11 12 13 1 2 3 4 18 19 20 21 900 23 0 25", &process), 0);
     assert_string_equal(process.name, "a) Z (b");
     assert_int_equal(process.parent_pid, 7);
     assert_int_equal(process.cpu_ticks, 10);
     assert_int_equal(process.start_ticks, 900);
-    assert_true(
-        process_parse_stat("42 (a) Z 7 5 6 7 8 9 10 11 12 13 1 2 3 4 18 19 20 21 900 23 0 25", &process) < 0);
+    assert_true(process_parse_stat("42 (a) Z 7 5 6 7 8 9 10 11 12 13 1 2 3 4 18 19 20 21 900 23 0 25", &process) < 0);
     assert_true(process_parse_stat("42 (a) S 7", &process) < 0);
 }
 

@@ -129,8 +129,7 @@ static void each_client_of_a_shared_fork_gets_the_minimum_heap(void **state) {
 
 static void the_largest_inputs_do_not_overflow(void **state) {
     Request request = request_for(MAX_MILLICORES / MILLICORES_PER_CORE, MAX_BYTES / MIB);
-    request.workload =
-        (Workload){.pools = MAX_POOLS, .num_clients = MAX_CLIENTS, .fork.heap_bytes = MAX_BYTES};
+    request.workload = (Workload){.pools = MAX_POOLS, .num_clients = MAX_CLIENTS, .fork.heap_bytes = MAX_BYTES};
     request.policy = (Policy){.parent_heap_bytes = MAX_BYTES, .external_bytes = 1024 * GIB};
     Plan plan = plan_make(&request);
     assert_in_range(plan.total_bytes, MAX_BYTES * MAX_POOLS * MAX_CLIENTS, INT64_MAX);

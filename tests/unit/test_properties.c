@@ -61,8 +61,7 @@ static void a_fitting_plan_never_passes_its_limit(void **state) {
         assert_in_range(plan.total_bytes, worst_case_bytes(&request, plan.shape, plan.fork_heap_bytes),
                         request.limits.of[MEMORY].usable.amount);
         if (!request.workload.fork.heap_bytes)
-            assert_true(plan_heaps_bytes(&plan) * 4 <= plan.memory_bytes * 3 &&
-                        plan.fork_heap_bytes >= 256 * MIB);
+            assert_true(plan_heaps_bytes(&plan) * 4 <= plan.memory_bytes * 3 && plan.fork_heap_bytes >= 256 * MIB);
     }
     assert_true(fitting > 10000);
 }
@@ -119,8 +118,7 @@ static void suggested_limits_give_the_wish_and_less_does_not(void **state) {
 
         request.limits.of[MEMORY].usable.amount -= between(&seed, 1, 400) * MIB;
         plan = plan_make(&request);
-        assert_false(plan.fits && plan.shape.num_clients == clients &&
-                     plan_client_heap_bytes(&plan) >= heap_bytes);
+        assert_false(plan.fits && plan.shape.num_clients == clients && plan_client_heap_bytes(&plan) >= heap_bytes);
     }
 }
 

@@ -23,6 +23,7 @@ FINDING_ID = "644355c5d32043f4807f2141d129eb36"
 CLEARED_ID = "8451de7474c34a2f89ce761f651e8e52"
 SETTINGS = Path("/etc/default/tika-sizer")
 CONFIG = Path("/etc/tika-config.json")
+DPKG_DATABASE = Path("/run/dpkg")
 OUTPUT = Output("/run/tika-sizer")
 
 
@@ -58,19 +59,22 @@ def configure(pipes):
 
 def dpkg(*arguments):
     # The triggers would index every man page on the machine.
-    done = subprocess.run(["dpkg", "--no-triggers", *arguments], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr[-2000:]
+    command = ["dpkg", f"--admindir={DPKG_DATABASE}", "--no-triggers", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-500:]
 
 
-def hide_other_packages_file_lists():
-    """dpkg would read them all at each run, which takes the guest a minute. Dependencies are still checked."""
-    run("mount", "-t", "tmpfs", "none", "/var/lib/dpkg/info")
-    Path("/var/lib/dpkg/info/format").write_text("1\n")
+def copy_dpkg_database():
+    """Enough to check dependencies. With every package's file list, each dpkg takes the guest a minute."""
+    for folder in ("info", "updates"):
+        (DPKG_DATABASE / folder).mkdir(parents=True)
+    for name in ("status", "info/format"):
+        shutil.copy(Path("/var/lib/dpkg", name), DPKG_DATABASE / name)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def state_after_install():
-    hide_other_packages_file_lists()
+    copy_dpkg_database()
     dpkg("--install", *SUPPLIES.glob("*.deb"))
     state = show("tika-sizer", "UnitFileState"), show("tika-sizer", "ActiveState")
     Path("/opt/tika-server").mkdir(exist_ok=True)

@@ -1,0 +1,58 @@
+"""The guest's cluster. Polling goes straight to the API, as an emulated kubectl takes seconds to start."""
+
+import json
+import ssl
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+from support.project import require, wait_for
+
+NODE = Path("/run/node")
+NAMESPACE = "restricted"
+PATIENCE_SECONDS = 420
+
+
+def api(method, path, body=None):
+    headers = {
+        "Authorization": f"Bearer {(NODE / 'token').read_text().strip()}",
+        "Content-Type": "application/json",
+    }
+    data = json.dumps(body).encode() if body else None
+    request = urllib.request.Request(f"https://192.0.2.10:6443{path}", data, headers, method=method)
+    trust = ssl.create_default_context(cafile=NODE / "ca.crt")
+    with urllib.request.urlopen(request, context=trust, timeout=PATIENCE_SECONDS) as reply:
+        return json.load(reply)
+
+
+def collection(kind, group="api/v1"):
+    return f"/{group}/namespaces/{NAMESPACE}/{kind}"
+
+
+def tool(program, *arguments, stdin=None):
+    """What kubectl or helm prints."""
+    command = [require(program), "--kubeconfig", NODE / "kubeconfig", "--namespace", NAMESPACE, *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def eventually(condition, what):
+    """wait_for, at a pace that leaves the emulated CPUs to the cluster."""
+    print(time.strftime("%T"), "waiting for", what, flush=True)
+    return wait_for(lambda: condition() or time.sleep(3), what, PATIENCE_SECONDS)
+
+
+def create_restricted_namespace():
+    labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+    api("POST", "/api/v1/namespaces", {"metadata": {"name": NAMESPACE, "labels": labels}})
+    eventually(lambda: api("GET", collection("serviceaccounts"))["items"], "the default service account")
+
+
+def delete_workloads():
+    """Owners first, and each kind by name: the cluster runs no garbage collector."""
+    for kind in ("deployments", "replicasets"):
+        api("DELETE", collection(kind, "apis/apps/v1"))
+    api("DELETE", collection("pods"), {"gracePeriodSeconds": 1})
+    eventually(lambda: not api("GET", collection("pods"))["items"], "the pods to go")

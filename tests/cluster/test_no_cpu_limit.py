@@ -1,7 +1,7 @@
 import pytest
-
 from cluster import kube
 from cluster.release import LIMITS, REQUESTS, installed
+
 from support.chart import MODES
 
 

@@ -1,0 +1,142 @@
+"""What the benchmarks on real Tika 4 share: a container's size, the two sides, and the load."""
+
+import collections
+import contextlib
+import functools
+import http.client
+import json
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import corpus, processes, tika, tika_jars
+from support.project import MIB, STATIC, wait_for
+from support.tika_holds import start_forks
+from support.tika_server import PATIENCE_SECONDS
+
+UNAIDED, SIZED = SIDES = ("unaided", "tika-sizer")
+NO_ANSWER = "no answer"
+
+
+@dataclass(frozen=True)
+class Container:
+    cpus: int
+    mib: int
+    pools: int = 1
+
+    def __str__(self):
+        memory = f"{self.mib}Mi" if self.mib % 1024 else f"{self.mib // 1024}Gi"
+        return f"{self.cpus} CPUs / {memory}" + (", two pools" if self.pools == 2 else "")
+
+    @property
+    def options(self):
+        return ["--cpus", str(self.cpus), "--memory", f"{self.mib}Mi"]
+
+    @property
+    def environment(self):
+        """Makes every JVM size itself as it would in this container. Nothing enforces it."""
+        return {"JAVA_TOOL_OPTIONS": f"-XX:ActiveProcessorCount={self.cpus} -XX:MaxRAM={self.mib}m"}
+
+    def write_config(self, work):
+        """The user's config, which sets no size. Tika unaided takes it as it is."""
+        config = tika.patient_config() | (tika.two_pool_config(work) if self.pools == 2 else {})
+        path = work / "tika-config.json"
+        path.write_text(json.dumps(config))
+        return path
+
+
+def need_tika4():
+    if not STATIC.exists():
+        sys.exit(f"{STATIC} is not built")
+    if not tika_jars.tika4():
+        sys.exit("needs the real Tika 4 server; set TIKA4_HOME to its unpacked distribution")
+
+
+@contextlib.contextmanager
+def serve(side, container, wrapper=(), limits=None, env=None):
+    """Tika 4, unaided or behind `tika-sizer exec`. `limits` and `env` replace the container's stated size."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = work = Path(folder)
+        config = container.write_config(work)
+        if side == SIZED:
+            output = work / "sizer"
+            options = ["--output-dir", output, "--config", config, *(limits or container.options)]
+            wrapper = [*wrapper, STATIC, "exec", *options, "--"]
+        with tika.Tika4(output, work, env=env or container.environment, wrapper=wrapper) as server:
+            yield server
+
+
+def num_clients(server):
+    """The size of each pool, from Tika's own log."""
+    return int(tika.sizing_lines(server.log())[0]["numClients"])
+
+
+def start_every_fork(server, container):
+    pools = [server.parse, server.parse_async][: container.pools]
+    return [pid for parse in pools for pid in start_forks(server, num_clients(server), parse)]
+
+
+def describe_heaps(server):
+    """Such as "3 x 1024 + 1024": the forks' heaps and the parent's, in MiB, as the JVMs report them."""
+    heaps = collections.Counter(fork.max_heap // MIB for fork in server.forks())
+    forks = [f"{count} x {heap}" for heap, count in heaps.items()]
+    return " + ".join([*forks, str(server.parent().max_heap // MIB)])
+
+
+def status_of(parse, document):
+    try:
+        return parse(document).status
+    except (OSError, http.client.HTTPException):
+        return NO_ANSWER
+
+
+def parse_all(parse, documents, at_once):
+    with ThreadPoolExecutor(at_once) as senders:
+        for reply in senders.map(parse, documents):
+            assert reply.ok and corpus.MARKER in reply.text, f"{reply.status} {reply.text[:300]}"
+
+
+def fill_every_heap(server, container, documents):
+    """Sends each fork a heap-filling document at once, with ordinary ones before and behind them.
+
+    Returns the statuses of the hungry requests and of the ordinary ones. /async has none to give.
+    """
+    forks, count = start_every_fork(server, container), num_clients(server)
+    for parse in [server.parse, server.parse_async][: container.pools]:
+        parse_all(parse, documents, count)
+    send = functools.partial(status_of, server.parse)
+    with ThreadPoolExecutor(count + len(documents)) as senders:
+        for _ in range(count * (container.pools - 1)):
+            server.submit_async(corpus.FILL_HEAP)
+        hungry = senders.map(send, [corpus.FILL_HEAP] * count)
+        time.sleep(0.5)  # a head start, so that no ordinary document keeps a fork from its hungry one
+        ordinary = senders.map(send, documents)
+    wait_for(lambda: not any(map(processes.is_running, forks)), "every fork to run out", PATIENCE_SECONDS)
+    return list(hungry), list(ordinary)
+
+
+def failures(statuses):
+    """Such as "2 of 40 (503)"."""
+    failed = [str(status) for status in statuses if status != 200]
+    kinds = f" ({', '.join(sorted(set(failed)))})" if failed else ""
+    return f"{len(failed)} of {len(statuses)}{kinds}"
+
+
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(*titles):
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+def conclude(misses):
+    """Prints the verdict, and returns the exit status."""
+    print(f"\nload average: {os.getloadavg()[1]:.1f} on {os.cpu_count()} CPUs")
+    print("\n".join(f"MISSED: {miss}" for miss in misses) or "every target is met")
+    return 1 if misses else 0

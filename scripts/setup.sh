@@ -2,6 +2,7 @@
 # What the scripts share: installing what is missing, and building. Sourced, not run.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034 # for the scripts that source this
 build=${BUILD_DIR:-$root/build}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tika-sizer
 

@@ -43,32 +43,39 @@ static const char *not_an_object(const char *at) {
     return "the config must be a JSON object and start with '{'; YAML and other formats are not read";
 }
 
+static void blank(char *at, const char *end) {
+    for (; at < end; at++)
+        *at = *at == '\n' ? '\n' : ' ';
+}
+
 /* Turns comments into spaces, so that places stay true, and refuses what jansson would not explain. */
 static int blank_comments(char *start, Error *error) {
-    const char *previous = NULL; /* the last character that was neither space nor comment */
+    bool begun = false;
+    const char *comma = NULL; /* set while only spaces and comments have followed it */
     int depth = 0;
     for (char *at = start; *at; at++) {
         char *end = comment_end(at);
         if (!end)
             return error_at(error, start, at, "this comment is never closed");
-        for (char *blank = at; blank < end; blank++)
-            *blank = *blank == '\n' ? '\n' : ' ';
+        blank(at, end);
         if (strchr(WHITESPACE, *at))
             continue;
 
-        if (!previous && *at != '{')
+        bool closes = *at == '}' || *at == ']';
+        depth += (*at == '{' || *at == '[') - closes;
+        if (!begun && *at != '{')
             return error_at(error, start, at, not_an_object(at));
-        if (*at == '"')
-            at = string_end(at);
-        else if (*at == '#')
+        if (*at == '#')
             return error_at(error, start, at, "a comment starts with // or /*, not with #");
-        else if ((*at == '{' || *at == '[') && ++depth > MAX_CONFIG_DEPTH)
+        if (depth > MAX_CONFIG_DEPTH)
             return error_at(error, start, at, "nested more than 100 levels deep");
-        else if ((*at == '}' || *at == ']') && (depth--, *previous == ','))
-            return error_at(error, start, previous, "a trailing comma, which Tika refuses");
-        previous = at;
+        if (closes && comma)
+            return error_at(error, start, comma, "a trailing comma, which Tika refuses");
+        begun = true;
+        comma = *at == ',' ? at : NULL;
+        at = *at == '"' ? string_end(at) : at;
     }
-    return previous ? 0 : error_input(error, "it is empty; an empty config is {}");
+    return begun ? 0 : error_input(error, "it is empty; an empty config is {}");
 }
 
 /* jansson's own text quotes the input. */

@@ -116,6 +116,7 @@ def daemon(machine, output, count):
         first = status_number(pid, "smaps_rollup", "Anonymous:")
         for _ in range(count):
             updates.one()
+        time.sleep(0.5)
         last = status_number(pid, "smaps_rollup", "Anonymous:")
         resident = status_number(pid, "smaps_rollup", "Rss:")
         yield first <= 2048, f"private memory: {first} KiB of {resident} KiB resident; target 2048"

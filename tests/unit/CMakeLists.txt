@@ -5,7 +5,5 @@ foreach(source IN LISTS tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} shared PkgConfig::JANSSON PkgConfig::CMOCKA)
-  # cmocka hands every test a state that these do not use.
-  target_compile_options(${name} PRIVATE -Wno-unused-parameter)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()

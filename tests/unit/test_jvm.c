@@ -13,16 +13,16 @@ static void assert_split(const char *string, WordSyntax syntax, const char *expe
     assert_string_equal(text_str(&joined), expected);
 }
 
-static void a_variable_has_quotes_and_nothing_else(void **state) {
+static void a_variable_has_quotes_and_nothing_else(UNUSED void **state) {
     assert_split(" a\t-Db='c \"d'\"'\"  #e\\f ", WORDS_OF_VARIABLE, "<a><-Db=c \"d'><#e\\f>");
 }
 
-static void an_argfile_has_comments_and_escapes(void **state) {
+static void an_argfile_has_comments_and_escapes(UNUSED void **state) {
     assert_split("a # b\r\n\"c#\\td\\\\\" e\\f 'g\\\n   h' \"open\ni", WORDS_OF_ARGFILE,
                  "<a><c#\td\\><e\\f><gh><open><i>");
 }
 
-static void options_are_taken_in_the_jvms_order(void **state) {
+static void options_are_taken_in_the_jvms_order(UNUSED void **state) {
     AUTO(view_free) View view = {0};
     AUTO(strings_free) Strings arguments = {0};
     AUTO(jvm_options_free) JvmOptions options = {0};
@@ -36,7 +36,7 @@ static void options_are_taken_in_the_jvms_order(void **state) {
     assert_int_equal(options.sizes.cpus, 5);
 }
 
-static void a_version_is_read_as_an_image_tag_spells_it(void **state) {
+static void a_version_is_read_as_an_image_tag_spells_it(UNUSED void **state) {
     static const struct {
         const char *tag;
         int version;

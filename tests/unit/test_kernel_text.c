@@ -14,7 +14,7 @@ static uint64_t parsed(int (*parse)(char *, uint64_t *), const char *text) {
     return value;
 }
 
-static void a_quota_is_a_rate_rounded_up(void **state) {
+static void a_quota_is_a_rate_rounded_up(UNUSED void **state) {
     assert_int_equal(parsed(parse_cpu_max, "150000 100000\n"), 1500);
     assert_int_equal(parsed(parse_cpu_max, "2000001 1000000\n"), 2001);
     assert_int_equal(parsed(parse_cpu_max, "50000"), 500);
@@ -24,14 +24,14 @@ static void a_quota_is_a_rate_rounded_up(void **state) {
     assert_int_equal(parsed(parse_cpu_max, "\n"), REFUSED);
 }
 
-static void a_cpu_list_is_counted(void **state) {
+static void a_cpu_list_is_counted(UNUSED void **state) {
     assert_int_equal(parsed(parse_cpu_list, "0-3,8,10-11\n"), 7000);
     assert_int_equal(parsed(parse_cpu_list, "\n"), UNLIMITED);
     assert_int_equal(parsed(parse_cpu_list, "0-3,"), REFUSED);
     assert_int_equal(parsed(parse_cpu_list, "0-18446744073709551615"), REFUSED);
 }
 
-static void a_mount_line_loses_its_escapes_and_optional_fields(void **state) {
+static void a_mount_line_loses_its_escapes_and_optional_fields(UNUSED void **state) {
     char line[] = "1 2 0:3 /a\\040b /c\\134040\\9 rw shared:1 master:2 - cgroup - rw,cpu\n";
     char cut_short[] = "1 2 0:3 / /c rw - cgroup";
     Mount mount;
@@ -43,7 +43,7 @@ static void a_mount_line_loses_its_escapes_and_optional_fields(void **state) {
     assert_false(mountinfo_parse_line(cut_short, &mount));
 }
 
-static void a_process_name_cannot_shift_the_fields(void **state) {
+static void a_process_name_cannot_shift_the_fields(UNUSED void **state) {
     Process process;
     assert_int_equal(
         process_parse_stat("42 (a) Z (b) S 7 5 6 7 8 9 10 11 12 13 1 2 3 4 18 19 20 21 900 23 0 25", &process), 0);

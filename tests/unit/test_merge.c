@@ -23,15 +23,15 @@ static void assert_course(const uint64_t (*steps)[3]) {
     }
 }
 
-static void a_shrink_counts_when_announced_and_a_growth_when_enforced(void **state) {
+static void a_shrink_counts_when_announced_and_a_growth_when_enforced(UNUSED void **state) {
     assert_course((const uint64_t[][3]){{DOWN, 8, 8}, {8, 8, 8}, {8, 4, 4}, {4, 4, 4}, {4, 16, 4}, {16, 16, 16}, {0}});
 }
 
-static void the_last_enforced_limit_stands_while_tika_is_down(void **state) {
+static void the_last_enforced_limit_stands_while_tika_is_down(UNUSED void **state) {
     assert_course((const uint64_t[][3]){{4, 16, 4}, {DOWN, 16, 4}, {DOWN, 2, 2}, {DOWN, 16, 4}, {16, 16, 16}, {0}});
 }
 
-static void announcements_alone_only_ever_shrink(void **state) {
+static void announcements_alone_only_ever_shrink(UNUSED void **state) {
     assert_course((const uint64_t[][3]){{DOWN, 8, 8}, {DOWN, 16, 8}, {DOWN, 4, 4}, {DOWN, 8, 4}, {0}});
 }
 

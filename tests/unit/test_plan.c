@@ -10,7 +10,7 @@ static Findings findings_of(const Request *request) {
 }
 
 /* Every row of the tables in Tika's sizing guides, under the rule of 4.1: clamp, never skip. */
-static void slices_follow_tikas_tables(void **state) {
+static void slices_follow_tikas_tables(UNUSED void **state) {
     static const struct {
         uint64_t cores, clients, slice;
         bool over_provisioned;
@@ -25,7 +25,7 @@ static void slices_follow_tikas_tables(void **state) {
     }
 }
 
-static void the_worked_examples_of_tikas_guide_fit(void **state) {
+static void the_worked_examples_of_tikas_guide_fit(UNUSED void **state) {
     static const struct {
         uint64_t cores, memory_mib, pools, clients, slice;
     } ROWS[] = {{16, 16384, 1, 4, 3}, {8, 12288, 1, 3, 2}, {12, 16384, 2, 2, 2}};
@@ -40,7 +40,7 @@ static void the_worked_examples_of_tikas_guide_fit(void **state) {
     }
 }
 
-static void the_count_follows_cpu_and_memory(void **state) {
+static void the_count_follows_cpu_and_memory(UNUSED void **state) {
     static const struct {
         uint64_t cores, memory_mib, forks, heap_mib, parent_mib;
         BoundBy bound_by;
@@ -62,21 +62,21 @@ static void the_count_follows_cpu_and_memory(void **state) {
     }
 }
 
-static void three_cpus_per_fork_give_tikas_measured_winner(void **state) {
+static void three_cpus_per_fork_give_tikas_measured_winner(UNUSED void **state) {
     Request request = request_for(16, 65536);
     request.policy.cpus_per_fork = 3;
     assert_int_equal(plan_make(&request).forks, 4);
     assert_int_equal(plan_make(&request).fork_cpus, 3);
 }
 
-static void a_fraction_of_a_cpu_rounds_up_as_in_the_jvm(void **state) {
+static void a_fraction_of_a_cpu_rounds_up_as_in_the_jvm(UNUSED void **state) {
     Request request = request_for(0, 65536);
     request.limits.of[CPU].usable.amount = 5001;
     assert_int_equal(plan_make(&request).cores, 6);
     assert_int_equal(plan_make(&request).forks, 2);
 }
 
-static void too_little_memory_still_gives_a_heap_that_starts(void **state) {
+static void too_little_memory_still_gives_a_heap_that_starts(UNUSED void **state) {
     static const uint64_t ROWS[][2] = {{800, 256}, {400, 240}, {100, 60}, {0, 16}};
     for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
         Request request = request_for(4, ROWS[i][0]);
@@ -87,7 +87,7 @@ static void too_little_memory_still_gives_a_heap_that_starts(void **state) {
     }
 }
 
-static void a_small_heap_is_a_warning(void **state) {
+static void a_small_heap_is_a_warning(UNUSED void **state) {
     Request request = request_for(2, 1200);
     AUTO(findings_free) Findings tight = findings_of(&request);
     request = request_for(2, 2000);
@@ -99,7 +99,7 @@ static void a_small_heap_is_a_warning(void **state) {
     assert_true(findings_have(&under_the_wish, FINDING_SMALL_HEAP));
 }
 
-static void without_a_cpu_limit_a_larger_request_counts_up_to_the_node(void **state) {
+static void without_a_cpu_limit_a_larger_request_counts_up_to_the_node(UNUSED void **state) {
     static const uint64_t ROWS[][3] = {{64, 0, 10}, {64, 4, 10}, {64, 16, 16}, {12, 16, 12}, {6, 0, 6}};
     for (size_t i = 0; i < COUNT_OF(ROWS); i++) {
         Request request = request_for(ROWS[i][0], 65536);
@@ -109,7 +109,7 @@ static void without_a_cpu_limit_a_larger_request_counts_up_to_the_node(void **st
     }
 }
 
-static void a_percentage_refers_to_what_java_sees_even_without_a_limit(void **state) {
+static void a_percentage_refers_to_what_java_sees_even_without_a_limit(UNUSED void **state) {
     Request request = request_for(4, 65536);
     request.limits.of[MEMORY].state = LIMIT_NONE;
     request.workload.fork.heap_ppm = 250000;
@@ -117,7 +117,7 @@ static void a_percentage_refers_to_what_java_sees_even_without_a_limit(void **st
     assert_int_equal(plan_make(&request).fork_heap_bytes, 16 * GIB);
 }
 
-static void each_client_of_a_shared_fork_gets_the_minimum_heap(void **state) {
+static void each_client_of_a_shared_fork_gets_the_minimum_heap(UNUSED void **state) {
     Request request = request_for(16, 6144);
     request.workload.mode = MODE_SHARED;
     Plan plan = plan_make(&request);
@@ -127,7 +127,7 @@ static void each_client_of_a_shared_fork_gets_the_minimum_heap(void **state) {
     assert_int_equal(plan_make(&request).shape.num_clients, 2);
 }
 
-static void the_largest_inputs_do_not_overflow(void **state) {
+static void the_largest_inputs_do_not_overflow(UNUSED void **state) {
     Request request = request_for(MAX_MILLICORES / MILLICORES_PER_CORE, MAX_BYTES / MIB);
     request.workload = (Workload){.pools = MAX_POOLS, .num_clients = MAX_CLIENTS, .fork.heap_bytes = MAX_BYTES};
     request.policy = (Policy){.parent_heap_bytes = MAX_BYTES, .external_bytes = 1024 * GIB};

@@ -47,7 +47,7 @@ static uint64_t worst_case_bytes(const Request *request, Shape shape, uint64_t h
            share_of(round_down(request->limits.of[MEMORY].usable.amount, MIB), reserve_ppm);
 }
 
-static void a_fitting_plan_never_passes_its_limit(void **state) {
+static void a_fitting_plan_never_passes_its_limit(UNUSED void **state) {
     uint64_t seed = 1;
     int fitting = 0;
     for (int round = 0; round < 50000; round++) {
@@ -66,7 +66,7 @@ static void a_fitting_plan_never_passes_its_limit(void **state) {
     assert_true(fitting > 10000);
 }
 
-static void more_memory_never_lowers_the_fork_count_or_costs_a_fit(void **state) {
+static void more_memory_never_lowers_the_fork_count_or_costs_a_fit(UNUSED void **state) {
     uint64_t seed = 2;
     for (int round = 0; round < 400; round++) {
         Request request = random_request(&seed);
@@ -84,7 +84,7 @@ static void more_memory_never_lowers_the_fork_count_or_costs_a_fit(void **state)
     }
 }
 
-static void every_published_shape_stays_within_a_new_limit_wherever_256_mib_allows(void **state) {
+static void every_published_shape_stays_within_a_new_limit_wherever_256_mib_allows(UNUSED void **state) {
     uint64_t seed = 3;
     int allowed = 0;
     for (int round = 0; round < 50000; round++) {
@@ -105,7 +105,7 @@ static void every_published_shape_stays_within_a_new_limit_wherever_256_mib_allo
     assert_true(allowed > 10000);
 }
 
-static void suggested_limits_give_the_wish_and_less_does_not(void **state) {
+static void suggested_limits_give_the_wish_and_less_does_not(UNUSED void **state) {
     uint64_t seed = 4;
     for (int round = 0; round < 1000; round++) {
         Request request = random_request(&seed);

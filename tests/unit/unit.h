@@ -12,6 +12,9 @@
 #include "base/units.h"
 #include "plan/request.h"
 
+/* cmocka hands every test a state that these do not use. */
+#define UNUSED __attribute__((unused))
+
 static inline Request request_for(uint64_t cores, uint64_t memory_mib) {
     return (Request){
         .limits.of = {limit_stated(cores * MILLICORES_PER_CORE, ""), limit_stated(memory_mib * MIB, "")},

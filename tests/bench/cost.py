@@ -26,6 +26,7 @@ from support.sizer import Watch  # noqa: E402
 
 IN_MOVED_TO = 0x80
 POLL_MEAN_SECONDS = 0.5
+SETTLING_UPDATES = 10_000  # the history fills within 300, and malloc's caches within a few thousand
 
 
 def seconds_to_run(*command):
@@ -91,11 +92,19 @@ def status_number(pid, file, key):
     return int(line.split()[1])
 
 
+def private_kib_after(count, updates, pid):
+    for _ in range(count):
+        updates.one()
+    time.sleep(0.5)
+    return status_number(pid, "smaps_rollup", "Anonymous:")
+
+
 def daemon(machine, output, count):
     machine.own.set(8, 12288)
     with open(os.devnull, "w") as log, Watch(output, *machine.options, "--interval", 1, stderr=log) as watch:
         pid = watch.process.pid
         updates = Updates(machine, output)
+        fresh = private_kib_after(0, updates, pid)
         latencies = []
         for _ in range(1000):
             time.sleep(random.uniform(0.002, 0.01))
@@ -113,13 +122,13 @@ def daemon(machine, output, count):
         wakes = status_number(pid, "status", "voluntary_ctxt_switches") - before
         yield wakes <= 20, f"idle: {wakes} wake-ups in 20 poll intervals; target 20"
 
-        first = status_number(pid, "smaps_rollup", "Anonymous:")
-        for _ in range(count):
-            updates.one()
-        time.sleep(0.5)
-        last = status_number(pid, "smaps_rollup", "Anonymous:")
+        first = private_kib_after(SETTLING_UPDATES, updates, pid)
+        last = private_kib_after(count, updates, pid)
         resident = status_number(pid, "smaps_rollup", "Rss:")
-        yield first <= 2048, f"private memory: {first} KiB of {resident} KiB resident; target 2048"
+        yield (
+            first <= 2048,
+            f"private: {fresh} KiB fresh, {first} settled, of {resident} resident; target 2048",
+        )
         yield last <= first, f"after {count} more updates: {last} KiB; target unchanged"
 
 

@@ -74,7 +74,10 @@ def main():
     parser.add_argument("--cpus", type=int, default=8, help="(default: 8)")
     parser.add_argument("--mib", type=int, default=2048, help="memory.max (default: 2048)")
     parser.add_argument("--pools", type=int, choices=(1, 2), default=1, help="2 adds /async (default: 1)")
-    container = Container(**vars(parser.parse_args()))
+    parser.add_argument("--only", choices=trial.SIDES, help="run one side, as each takes minutes")
+    options = vars(parser.parse_args())
+    sides = [only] if (only := options.pop("only")) else trial.SIDES
+    container = Container(**options)
     trial.need_tika4()
     if not Path("/run/vm").is_dir():
         boot_guest(container)
@@ -82,7 +85,7 @@ def main():
         "Container", "Tika", "Heaps, MiB: forks + parent", "memory.peak, MiB", "Container kills",
         "Hungry requests failed", "Ordinary requests failed", "Parses afterwards",
     )  # fmt: skip
-    return trial.conclude([miss for side in trial.SIDES for miss in measure(side, container)])
+    return trial.conclude([miss for side in sides for miss in measure(side, container)])
 
 
 if __name__ == "__main__":

@@ -49,8 +49,9 @@
 #define PARENT_HEAP_STEP_BYTES (64 * MIB)
 #define PARENT_HEAP_LIMIT_DIVISOR 5
 
-/* Decoding a result takes this many times its size in the parent's heap: 8 as measured, and 1 of margin. */
-#define PARENT_HEAP_PER_PAYLOAD 9
+/* Decoding a result takes up to this many times its size in the parent's heap. 8 is often enough, but under G1 9 has
+ * failed, so this is the worst measured, rounded up. */
+#define PARENT_HEAP_PER_PAYLOAD 10
 
 /* Tika's default pipes.maxIpcPayloadBytes. */
 #define DEFAULT_PAYLOAD_BYTES (100 * MIB)

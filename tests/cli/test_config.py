@@ -154,7 +154,7 @@ def test_override_discards_the_sizes_and_keeps_the_rest(config):
 
 def test_the_largest_result_decides_whether_the_parent_is_small(config):
     result = plan(*STATED, *config(pipes(maxIpcPayloadBytes=GIB)))
-    assert "up to 156 MiB" in finding(result, "small-parent-heap")["message"]
+    assert "up to 140 MiB" in finding(result, "small-parent-heap")["message"]
     assert codes(plan("--cpus", 2, "--memory", "2Gi", *config(pipes(maxIpcPayloadBytes="1000000")))) == []
 
 

@@ -9,7 +9,9 @@ from support.chart import MODES
 def pod(mode, api):
     resources = {"limits": LIMITS | {"cpu": None}, "requests": REQUESTS}
     name = f"unlimited-{mode}-{'api' if api else 'plain'}"
-    with installed(name, sizer={"mode": mode, "kubernetesApi": api}, resources=resources) as pod:
+    # `write` gives the API two seconds, which an emulated TLS handshake misses when it is throttled too.
+    sizer = {"mode": mode, "kubernetesApi": api, "resources": {"limits": {"cpu": None}}}
+    with installed(name, sizer=sizer, resources=resources) as pod:
         yield pod
 
 
@@ -20,8 +22,7 @@ def test_the_warning_is_in_the_log(pod, mode):
     assert pod.plan()["cpu"]["limit"] == "none"
 
 
-# Not init mode: `write` tries the API once and briefly, and an emulated API server can be slower than that.
-@pytest.mark.parametrize(("mode", "api"), [("sidecar", True)])
+@pytest.mark.parametrize(("mode", "api"), [("sidecar", True), ("init", True)])
 def test_the_warning_is_an_event_once_with_the_api_on(pod):
     def warnings():
         query = f"{kube.collection('events')}?fieldSelector=involvedObject.name={pod.name},type=Warning"

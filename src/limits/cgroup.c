@@ -83,6 +83,18 @@ static bool applies(const LimitFile *file, const char *directory, bool at_leaf) 
                                 !file_exists(directory, "cpuset.cpus.effective"));
 }
 
+/* A missing file means no limit, unless it gave the last bound and its controller has not been switched off. */
+static bool may_be_missing(const Walk *walk, const LimitFile *file, const char *directory) {
+    const Bound *last = &walk->probe->last->of[resource_of(file->controller)].usable;
+    AUTO_FREE char *path = str_format("%s/%s", directory, file->name);
+    if (last->source != SOURCE_CGROUP || strcmp(last->origin, path) != 0)
+        return true;
+    AUTO_FREE char *controller = str_format("%.*s", (int)strcspn(file->name, "."), file->name);
+    AUTO(text_free) Text enabled = {0};
+    return file_read_small(directory, "cgroup.controllers", &enabled) >= 0 &&
+           !str_lists(enabled.data, WHITESPACE, controller);
+}
+
 static int read_limit_file(const Walk *walk, const LimitFile *file, const char *directory, Error *error) {
     strings_add(walk->probe->watch_paths, "%s/%s", directory, file->name);
     if (file->companion)
@@ -90,7 +102,7 @@ static int read_limit_file(const Walk *walk, const LimitFile *file, const char *
 
     AUTO(text_free) Text content = {0};
     int r = file_read_small(directory, file->name, &content);
-    if (r == -ENOENT)
+    if (r == -ENOENT && may_be_missing(walk, file, directory))
         return 0;
     if (r < 0)
         return error_system(error, r, "%s/%s", directory, file->name);
@@ -164,17 +176,4 @@ int cgroup_read_directory(const Probe *probe, const char *directory, Reading *re
     AUTO(cgroup_free) Cgroup cgroup = {0};
     int r = cgroup_at(directory, &cgroup, error);
     return r < 0 ? r : read_cgroup(&(Walk){probe, SOURCE_CGROUP, reading}, &cgroup, error);
-}
-
-bool cgroup_bound_vanished(const Bound *bound) {
-    bool whole_path = strlen(bound->origin) < sizeof bound->origin - 1;
-    if (bound->source != SOURCE_CGROUP || !whole_path || access(bound->origin, F_OK) == 0)
-        return false;
-    const char *name = path_name(bound->origin);
-    AUTO_FREE char *directory = path_directory(bound->origin);
-    AUTO_FREE char *controller = str_format("%.*s", (int)strcspn(name, "."), name);
-    AUTO(text_free) Text enabled = {0};
-    /* Where the directory went too, our process was moved, and its new cgroup has answered. */
-    return file_exists(directory, "") && (file_read_small(directory, "cgroup.controllers", &enabled) < 0 ||
-                                          str_lists(enabled.data, WHITESPACE, controller));
 }

@@ -13,6 +13,3 @@ int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error);
 int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error);
 
 int cgroup_read_directory(const Probe *probe, const char *directory, Reading *reading, Error *error);
-
-/* Whether the file that gave this bound has gone, other than by its controller being switched off. */
-bool cgroup_bound_vanished(const Bound *bound);

@@ -19,6 +19,7 @@ typedef struct {
     const char *root;            /* goes before /proc and /sys; "" for the real ones */
     bool stated[RESOURCE_COUNT]; /* need not be read, and so cannot fail */
     Strings *watch_paths;        /* gets the paths whose change would change the reading */
+    const Limits *last;          /* those of the reading before; all zero at the first */
 } Probe;
 
 /* A Reading in which nothing is bounded. */

@@ -72,10 +72,7 @@ static void add_api(const ApiReport *api, Readings *readings) {
     readings->absence_certain = spec.answered;
 }
 
-static int check_usable(const Sources *sources, Resource resource, const Limit *limit, Error *error) {
-    const Bound *before = &sources->limits.of[resource].usable;
-    if (sources->known && cgroup_bound_vanished(before))
-        return error_system(error, -ENOENT, "%s", before->origin);
+static int check_usable(Resource resource, const Limit *limit, Error *error) {
     if (limit->usable.amount == UNLIMITED)
         return error_set(error, -ENODATA, "no %s limit is set, and /proc does not tell the machine's size; pass %s",
                          resource_name(resource), resource == CPU ? "--cpus" : "--memory");
@@ -83,7 +80,8 @@ static int check_usable(const Sources *sources, Resource resource, const Limit *
 }
 
 int sources_read(Sources *sources, const Settings *settings, Error *error) {
-    Probe probe = {settings->root, {settings->stated[CPU], settings->stated[MEMORY]}, &sources->watch_paths};
+    Probe probe = {
+        settings->root, {settings->stated[CPU], settings->stated[MEMORY]}, &sources->watch_paths, &sources->limits};
     Readings readings = {reading_empty(), reading_empty(), reading_empty(), false};
     strings_free(&sources->watch_paths);
     sources->tika_error = (Error){0};
@@ -105,7 +103,7 @@ int sources_read(Sources *sources, const Settings *settings, Error *error) {
     for (Resource resource = 0; resource < RESOURCE_COUNT && r == 0; resource++) {
         if (probe.stated[resource])
             limits.of[resource] = limit_stated(settings->stated[resource], resource == CPU ? "--cpus" : "--memory");
-        r = check_usable(sources, resource, &limits.of[resource], error);
+        r = check_usable(resource, &limits.of[resource], error);
     }
     if (r < 0)
         return r;

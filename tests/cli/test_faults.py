@@ -200,6 +200,18 @@ def test_a_bad_limit_file_keeps_the_last_plan(machine, out, fault):
     assert watch.log().count("warning: limit-unreadable") == 1
 
 
+@pytest.mark.release_build
+@pytest.mark.parametrize("name", ["cpu.max", "memory.max"])
+def test_a_limit_file_that_is_gone_only_as_it_is_read_keeps_the_last_plan(machine, out, name):
+    path = machine.own.path / name
+    fault = ("-P", path, "-e", "inject=openat:error=ENOENT:when=10+")
+    wrapper = (require("strace"), "-D", "-o", "/dev/null", *fault)
+    with Watch(out, *machine.options, *QUICK, wrapper=wrapper) as watch:
+        result = watch.until_finding("limit-unreadable")
+    assert str(path) in finding(result, "limit-unreadable")["message"]
+    assert limits(result) == (8, 12288)
+
+
 def test_a_cgroup_that_is_made_again_is_followed(machine, out, tmp_path):
     machine.tika.set(8, 8192)
     with Watch(out, *machine.options, "--cgroup", machine.tika.path, *QUICK) as watch:

@@ -9,8 +9,10 @@ from support.chart import MODES
 def pod(mode, api):
     resources = {"limits": LIMITS | {"cpu": None}, "requests": REQUESTS}
     name = f"unlimited-{mode}-{'api' if api else 'plain'}"
-    # `write` gives the API two seconds, which an emulated TLS handshake misses when it is throttled too.
-    sizer = {"mode": mode, "kubernetesApi": api, "resources": {"limits": {"cpu": None}}}
+    sizer = {"mode": mode, "kubernetesApi": api}
+    if mode == "init" and api:
+        # `write` gives the API two seconds, which an emulated TLS handshake misses when it is throttled too.
+        sizer["resources"] = {"limits": {"cpu": None}}
     with installed(name, sizer=sizer, resources=resources) as pod:
         yield pod
 

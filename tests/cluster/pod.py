@@ -61,8 +61,9 @@ class Pod:
         return Path(f"/proc/{self.pid(name)}/root/sys/fs/cgroup/{file}").read_text().strip()
 
     def log(self, name):
-        """What a container has printed, over all its restarts."""
-        text = "".join(file.read_text() for file in sorted((self._logs / name).glob("*.log")))
+        """What a container has printed since its last start: the kubelet may delete older logs."""
+        newest = max((self._logs / name).glob("*.log"), key=lambda file: int(file.stem), default=None)
+        text = newest.read_text() if newest else ""
         return re.sub(r"(?m)^\S+ std(out|err) [FP] ", "", text)
 
     def wait_logged(self, name, text):
@@ -92,7 +93,7 @@ class Pod:
         return {"heap": fork["heapBytes"], "cpus": fork["activeProcessorCount"]}
 
     def jvms(self):
-        """What each JVM said of itself under -XX:+PrintCommandLineFlags, oldest first."""
+        """What each JVM in Tika's log said of itself under -XX:+PrintCommandLineFlags, oldest first."""
         found = re.findall(r"-XX:ActiveProcessorCount=(\d+) .*-XX:MaxHeapSize=(\d+)", self.log("tika"))
         return [{"heap": int(heap), "cpus": int(cpus)} for cpus, heap in found]
 

@@ -18,9 +18,10 @@ def test_tika_is_ready_with_the_planned_flags(pod):
 
 def test_a_memory_resize_restarts_tika_at_the_new_size(pod):
     larger = LIMITS | {"memory": "3072Mi"}
+    [before] = pod.jvms()
     pod.resize(limits=larger)
     pod.wait_ready(restarts=1)
     assert pod.planned_limits() == larger
-    before, after = pod.jvms()
+    [after] = pod.jvms()
     assert after["heap"] > before["heap"]
     assert is_as_planned(after, pod.planned_parent())

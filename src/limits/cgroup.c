@@ -87,7 +87,7 @@ static bool applies(const LimitFile *file, const char *directory, bool at_leaf) 
 static bool may_be_missing(const Walk *walk, const LimitFile *file, const char *directory) {
     const Bound *last = &walk->probe->last->of[resource_of(file->controller)].usable;
     AUTO_FREE char *path = str_format("%s/%s", directory, file->name);
-    if (last->source != SOURCE_CGROUP || strcmp(last->origin, path) != 0)
+    if (last->source != walk->source || strcmp(last->origin, path) != 0)
         return true;
     AUTO_FREE char *controller = str_format("%.*s", (int)strcspn(file->name, "."), file->name);
     AUTO(text_free) Text enabled = {0};
@@ -104,6 +104,8 @@ static int read_limit_file(const Walk *walk, const LimitFile *file, const char *
     int r = file_read_small(directory, file->name, &content);
     if (r == -ENOENT && may_be_missing(walk, file, directory))
         return 0;
+    if (r == -ENOENT && file_exists(directory, ""))
+        return error_set(error, -ENODATA, "%s/%s: the file is gone", directory, file->name);
     if (r < 0)
         return error_system(error, r, "%s/%s", directory, file->name);
     uint64_t amount = 0;

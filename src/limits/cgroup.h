@@ -9,7 +9,7 @@
 /* The cgroup of a process, or our own for pid 0. */
 int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error);
 
-/* Reads the cgroup and the CPU affinity of a process, or our own for pid 0. */
+/* Reads the cgroup and the CPU affinity of a process, or our own for pid 0. -ENOENT: the cgroup is out of sight. */
 int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error);
 
 int cgroup_read_directory(const Probe *probe, const char *directory, Reading *reading, Error *error);

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from support.fakes import Cgroup, put
+from support.fakes import Cgroup, DownwardVolume, put
 from support.project import MIB, require, wait_for
 from support.sizer import Watch, argfile_of, finding, heap_mib, limits, refusal, run, snapshot
 
@@ -178,10 +178,26 @@ def test_a_deleted_directory_comes_back_with_every_argfile_and_its_lock(machine,
         assert "another tika-sizer" in refusal("write", "--output-dir", out, *machine.options, status=1)
 
 
+@pytest.fixture(params=["own", "--cgroup", "--pid", "sidecar"])
+def followed(request, machine, tmp_path):
+    """A cgroup of 8 CPUs and 12 GiB, and the options for one way of reading it."""
+    if request.param == "own":
+        return machine.own, machine.options
+    machine.tika.set(8, 12288)
+    machine.start(7)
+    options = {
+        "--cgroup": ("--cgroup", machine.tika.path),
+        "--pid": ("--pid", 7),
+        "sidecar": ("--pid", "auto", *DownwardVolume(tmp_path / "volume", cpus=8, mib=16384).options),
+    }
+    return machine.tika, (*machine.options, *options[request.param])
+
+
 @pytest.mark.parametrize("fault", ["empty", "garbled", "unreadable", "gone", "a pipe"])
-def test_a_bad_limit_file_keeps_the_last_plan(machine, out, fault):
-    path = machine.own.path / "memory.max"
-    with Watch(out, *machine.options, *QUICK, wrapper=without_privilege()) as watch:
+def test_a_bad_limit_file_keeps_the_last_plan(followed, out, fault):
+    cgroup, options = followed
+    path = cgroup.path / "memory.max"
+    with Watch(out, *options, *QUICK, wrapper=without_privilege()) as watch:
         before = (out / "tika-config.json").read_text()
         if fault == "unreadable":
             path.chmod(0)
@@ -194,10 +210,31 @@ def test_a_bad_limit_file_keeps_the_last_plan(machine, out, fault):
         result = watch.until_finding("limit-unreadable")
         assert str(path) in finding(result, "limit-unreadable")["message"]
         assert (limits(result), (out / "tika-config.json").read_text()) == ((8, 12288), before)
-        machine.own.set_memory(6144)
+        cgroup.set_memory(6144)
         watch.until_limits(8, 6144)
         watch.until_logged("cleared: limit-unreadable")
     assert watch.log().count("warning: limit-unreadable") == 1
+
+
+def test_a_controller_that_is_switched_off_is_no_fault(followed, out):
+    cgroup, options = followed
+    with Watch(out, *options, *QUICK) as watch:
+        put(cgroup.path / "cgroup.controllers", "cpuset cpu\n")
+        (cgroup.path / "memory.max").unlink()
+        watch.until(lambda now: limits(now)[1] > 12288, "the limit to lift")
+    assert "limit-unreadable" not in watch.log()
+
+
+def test_a_tika_that_loses_its_mounts_as_it_ends_is_no_fault(machine, out, tmp_path):
+    machine.tika.set(4, 4096)
+    machine.start(7)
+    volume = DownwardVolume(tmp_path / "volume", cpus=8, mib=8192)
+    with Watch(out, *machine.options, "--pid", "auto", *volume.options, *QUICK) as watch:
+        watch.until_finding("not-wired")
+        (machine.root / "proc/7/root").unlink()
+        (machine.root / "proc/7/root").mkdir()
+        assert limits(watch.until_cleared("not-wired")) == (4, 4096)
+    assert "limit-unreadable" not in watch.log()
 
 
 @pytest.mark.release_build

@@ -11,6 +11,9 @@
 #define PPM_PER_PERCENT 10000
 #define PPM_WHOLE 1000000
 
+/* An amount that nothing bounds. */
+#define UNLIMITED UINT64_MAX
+
 /* The largest amounts that are accepted anywhere. They keep every product in a plan inside 63 bits. */
 #define MAX_BYTES (65536 * GIB)
 #define MAX_MILLICORES UINT64_C(65536000)

@@ -2,10 +2,10 @@
 
 #include "base/cleanup.h"
 #include "base/label.h"
+#include "cli/check_verdict.h"
 #include "cli/command.h"
 #include "cli/report.h"
 #include "output/plan_json.h"
-#include "sizer/verdict.h"
 
 static void print_row(const char *name, Label tikas, Label ours) {
     printf("  %-20s%14s%14s\n", name, tikas.text, ours.text);

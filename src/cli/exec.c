@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "tika/words.h"
+#include "tika/jvm_quoting.h"
 
 static void export_plan(const Sizer *sizer) {
     Rendering rendering = sizer_rendering(sizer);
@@ -18,7 +18,7 @@ static void export_plan(const Sizer *sizer) {
     AUTO(text_free) Text options = {0};
     AUTO_FREE char *argfile = str_format("@%s/%s", rendering.directory, PARENT_ARGS_NAME);
     text_add(&options, "%s", getenv("JDK_JAVA_OPTIONS") ?: "");
-    words_append(&options, argfile);
+    jvm_append_argument(&options, argfile);
     setenv("JDK_JAVA_OPTIONS", options.data, true);
 }
 

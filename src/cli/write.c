@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "cli/command.h"
-#include "daemon/events.h"
+#include "kube/events.h"
 
 /* Tika is waiting for us to exit. */
 enum { EVENTS_WAIT_MS = 3000 };
@@ -12,7 +12,8 @@ static void post_events(Sizer *sizer) {
     ApiReport *report = &sizer->sources.api;
     if (!sizer->settings->kube_container || report->stale)
         return;
-    events_post(&(Posted){0}, &sizer->findings, sizer->settings, report, clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
+    api_post_events(report, sizer->settings, &(Posted){0}, &sizer->findings,
+                    clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
     if (*report->error.text)
         RAISE(&sizer->findings, FINDING_API_UNAVAILABLE, report->error.text);
 }

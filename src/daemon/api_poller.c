@@ -31,7 +31,7 @@ static void run_exchange(ApiPoller *poller) {
     bool informed = exchange->report.pod.spec.answered;
     uint64_t deadline_ms = poller->started_ms + EXCHANGE_MS;
     if (sources_ask_api(&exchange->report, sizer->settings, deadline_ms) == 0 && informed)
-        events_post(&exchange->posted, &sizer->findings, sizer->settings, &exchange->report, deadline_ms);
+        api_post_events(&exchange->report, sizer->settings, &exchange->posted, &sizer->findings, deadline_ms);
     exchange->finished = true;
 }
 

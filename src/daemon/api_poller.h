@@ -6,7 +6,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "daemon/events.h"
+#include "kube/events.h"
 #include "sizer/sizer.h"
 
 typedef struct {

@@ -8,9 +8,9 @@
 #include "base/cleanup.h"
 #include "base/label.h"
 #include "daemon/api_poller.h"
+#include "daemon/inotify.h"
 #include "daemon/recycler.h"
 #include "daemon/timer.h"
-#include "daemon/watches.h"
 
 /* A read that fails in the middle of someone's change is tried once more before anything is said. */
 enum { SECOND_LOOK_MS = 100, MAX_REREADS = 3 };
@@ -19,7 +19,7 @@ typedef struct {
     Sizer *sizer;
     sd_event *event;
     sd_event_source *poll;
-    Watches watches;
+    Inotify inotify;
     ApiPoller api;
     Recycler recycler;
 
@@ -35,7 +35,7 @@ typedef struct {
 static int gather(Daemon *daemon, Error *error) {
     Sizer *sizer = daemon->sizer;
     int r = sources_read(&sizer->sources, sizer->settings, error);
-    for (int i = 0; watches_set(&daemon->watches, &sizer->sources.watch_paths) && i < MAX_REREADS; i++)
+    for (int i = 0; inotify_follow(&daemon->inotify, &sizer->sources.watch_paths) && i < MAX_REREADS; i++)
         r = sources_read(&sizer->sources, sizer->settings, error);
     return r;
 }
@@ -46,9 +46,9 @@ static void review_self(const Daemon *daemon, const Error *read_error) {
         RAISE(findings, FINDING_LIMIT_UNREADABLE, read_error->text);
     if (*daemon->reload_error.text)
         RAISE(findings, FINDING_RELOAD_FAILED, daemon->reload_error.text);
-    if (daemon->watches.failure)
+    if (daemon->inotify.failure)
         RAISE(findings, FINDING_POLLING_ONLY,
-              daemon->watches.failure == -ENOSPC ? "no watches are left" : strerror(-daemon->watches.failure));
+              daemon->inotify.failure == -ENOSPC ? "no watches are left" : strerror(-daemon->inotify.failure));
 }
 
 /* Without --pid nothing tells when the old forks are gone, so this is said at each shrink and never stands. */
@@ -177,7 +177,7 @@ static int add_signals(Daemon *daemon) {
 
 static int start(Daemon *daemon) {
     int r = sd_event_new(&daemon->event);
-    daemon->watches = (Watches){.event = daemon->event, .on_change = on_change, .context = daemon};
+    daemon->inotify = (Inotify){.event = daemon->event, .on_change = on_change, .context = daemon};
     daemon->api = (ApiPoller){.sizer = daemon->sizer, .on_answer = on_api_answer, .context = daemon};
     if (r >= 0)
         r = add_signals(daemon);
@@ -193,7 +193,7 @@ static int start(Daemon *daemon) {
 static void daemon_free(Daemon *daemon) {
     recycler_free(&daemon->recycler);
     api_poller_free(&daemon->api);
-    watches_free(&daemon->watches);
+    inotify_free(&daemon->inotify);
     sd_event_source_unref(daemon->poll);
     sd_event_unref(daemon->event);
 }

@@ -50,7 +50,7 @@ static bool was_idle(const Recycler *recycler, const Activity *now) {
 /* Samples the oversized forks, and ends one that was idle since the last sample, or any once the grace is over. */
 static void choose(Recycler *recycler, const Sizer *sizer, uint64_t now_ms) {
     const Running *running = &sizer->running;
-    AUTO(processes_free) Processes processes = processes_list(sizer->settings->root);
+    AUTO(process_table_free) ProcessTable processes = process_table_read(sizer->settings->root);
     Activity *samples = NULL;
     size_t count = 0;
     const Jvm *idle = NULL;

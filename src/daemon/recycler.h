@@ -1,8 +1,8 @@
 /* --recycle-forks: ends oversized forks one at a time, so that Tika starts them again at the new size. */
 #pragma once
 
+#include "live/activity.h"
 #include "sizer/sizer.h"
-#include "tika/activity.h"
 
 /* Between two looks at the forks. A busy fork shows itself ten times a second. */
 enum { RECYCLE_STEP_MS = 400 };

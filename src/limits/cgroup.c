@@ -6,8 +6,9 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "limits/kernel_text.h"
 #include "limits/machine.h"
+#include "proc/kernel_text.h"
+#include "proc/process.h"
 
 /* Turns a file's content into an amount. The directory is there for a value that takes two files. */
 typedef int Parser(const char *directory, char *content, uint64_t *amount);
@@ -152,21 +153,9 @@ static int read_cgroup(const Walk *walk, const Cgroup *cgroup, Error *error) {
     return 0;
 }
 
-static char *proc_dir_of(const char *root, pid_t pid) {
-    return pid ? str_format("%s/proc/%d", root, pid) : str_format("%s/proc/self", root);
-}
-
-int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error) {
-    AUTO_FREE char *proc_dir = proc_dir_of(root, pid);
-    AUTO_FREE char *mount_prefix = pid ? str_format("%s/root", proc_dir) : str_format("%s", root);
-    if (pid && access(mount_prefix, X_OK) < 0)
-        return error_system(error, -errno, "%s", mount_prefix);
-    return cgroup_of_process(proc_dir, mount_prefix, cgroup, error);
-}
-
 int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error) {
     AUTO(cgroup_free) Cgroup cgroup = {0};
-    AUTO_FREE char *proc_dir = proc_dir_of(probe->root, pid);
+    AUTO_FREE char *proc_dir = process_dir(probe->root, pid);
     int r = cgroup_find(probe->root, pid, &cgroup, error);
     if (r == 0)
         r = read_cgroup(&(Walk){probe, pid ? SOURCE_PROCESS : SOURCE_CGROUP, reading}, &cgroup, error);

@@ -3,11 +3,8 @@
 
 #include <sys/types.h>
 
-#include "limits/cgroup_path.h"
 #include "limits/reading.h"
-
-/* The cgroup of a process, or our own for pid 0. */
-int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error);
+#include "proc/cgroup_path.h"
 
 /* Reads the cgroup and the CPU affinity of a process, or our own for pid 0. -ENOENT: the cgroup is out of sight. */
 int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error);

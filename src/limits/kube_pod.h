@@ -1,7 +1,7 @@
 /* A container's limits, from its pod as the API server has it. */
 #pragma once
 
-#include "limits/kube_api.h"
+#include "kube/api.h"
 #include "limits/reading.h"
 
 /* Plain data, so that it can cross a pipe. */

@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "limits/kernel_text.h"
+#include "proc/kernel_text.h"
 
 static void read_cpu_list(const char *directory, const char *name, const char *key, Source source, Bound *bound) {
     AUTO(text_free) Text content = {0};

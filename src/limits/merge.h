@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     Reading reading;
     bool enforced; /* false while it is only the least that was ever announced */
-} Baseline;
+} LastLimits;
 
-/* Brings the baseline up to date, and gives the limits. An amount is UNLIMITED if nothing at all bounds it. */
-Limits limits_merge(const Readings *readings, Baseline *baseline);
+/* Brings `last` up to date, and gives the limits. An amount is UNLIMITED if nothing at all bounds it. */
+Limits limits_merge(const Readings *readings, LastLimits *last);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "tika/jvm.h"
+#include "tika/jvm_options.h"
 
 #define CONFIG_NAME "tika-config.json"
 #define ENV_NAME "tika.env"
 #define PLAN_NAME "plan.json"
-#define BASELINE_NAME ".limits"
+#define LAST_LIMITS_NAME ".limits"
 #define HISTORY_NAME ".history"
 #define TEMP_PREFIX ".tmp-"
 

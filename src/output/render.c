@@ -6,7 +6,7 @@
 #include "base/label.h"
 #include "output/names.h"
 #include "tika/json_text.h"
-#include "tika/words.h"
+#include "tika/jvm_quoting.h"
 
 static void add_ceilings(Strings *arguments, uint64_t heap_bytes, uint64_t cpus) {
     strings_add(arguments, "-Xmx%s", label_jvm_size(heap_bytes).text);
@@ -45,7 +45,7 @@ Strings forked_jvm_args(const Rendering *rendering) {
 static void add_argument_list(Strings *variables, const char *name, const Strings *arguments) {
     AUTO(text_free) Text value = {0};
     for (size_t i = 0; i < arguments->count; i++)
-        words_append(&value, arguments->items[i]);
+        jvm_append_argument(&value, arguments->items[i]);
     strings_add(variables, "%s=%s", name, text_str(&value));
 }
 

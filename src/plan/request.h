@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define UNLIMITED UINT64_MAX
+#include "base/units.h"
 
 enum { MAX_CLIENTS = 4096, MAX_POOLS = 16, ORIGIN_SIZE = 512 };
 

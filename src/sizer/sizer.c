@@ -6,13 +6,13 @@
 
 Sizer sizer_new(const Settings *settings, Purpose purpose) {
     Sizer sizer = {
-        .settings = settings, .purpose = purpose, .view = view_own(), .directory = {settings->output_dir, -1}};
+        .settings = settings, .purpose = purpose, .env = process_env_own(), .directory = {settings->output_dir, -1}};
     sizer_recall(&sizer);
     return sizer;
 }
 
 void sizer_free(Sizer *sizer) {
-    view_free(&sizer->view);
+    process_env_free(&sizer->env);
     config_free(&sizer->config);
     sources_free(&sizer->sources);
     findings_free(&sizer->findings);
@@ -41,7 +41,7 @@ static bool would_overwrite(const Sizer *sizer, const struct stat *config) {
 
 int sizer_load_config(Sizer *sizer, Error *error) {
     const Settings *settings = sizer->settings;
-    ConfigSource source = {settings->config_path, settings->version.value, &sizer->view, settings->override_config};
+    ConfigSource source = {settings->config_path, settings->version.value, &sizer->env, settings->override_config};
     AUTO(config_free) TikaConfig config = {0};
     int r = config_load(&source, &config, error);
     if (r < 0)
@@ -71,14 +71,14 @@ static void review_setup(Sizer *sizer) {
         RAISE(findings, FINDING_LIMIT_UNREADABLE, sizer->sources.tika_error.text);
 
     bool beside_tika = sizer->purpose == PURPOSE_WRITE || sizer->purpose == PURPOSE_WATCH;
-    if (beside_tika && view_variable(&sizer->view, "KUBERNETES_SERVICE_HOST") && settings->pid.kind == PID_NONE &&
+    if (beside_tika && process_env_variable(&sizer->env, "KUBERNETES_SERVICE_HOST") && settings->pid.kind == PID_NONE &&
         !settings_have_other_source(settings))
         RAISE(findings, FINDING_OWN_CONTAINER, "");
 
     const Workload *workload = &sizer->request.workload;
     if (workload->mode == MODE_WATCHDOG && (!settings->config_path || workload->fork.heap_bytes))
         RAISE(findings, FINDING_XML_HEAP_WINS, workload->fork.heap_bytes ? ", and this config has one" : "");
-    jvm_review_inherited(&sizer->view, true, findings);
+    jvm_review_inherited(&sizer->env, true, findings);
     for (char **word = settings->operands; sizer->purpose == PURPOSE_EXEC && *word; word++)
         if (jvm_argument_bears_on_size(*word))
             RAISE(findings, FINDING_COMMAND_LINE_WINS, *word);

@@ -1,11 +1,11 @@
 /* The pipeline that the commands share: gather, plan, publish, announce. */
 #pragma once
 
+#include "live/running.h"
 #include "output/history.h"
 #include "output/publish.h"
 #include "sizer/announce.h"
-#include "sizer/running.h"
-#include "sizer/sources.h"
+#include "sizer/gather.h"
 
 typedef enum {
     PURPOSE_REPORT, /* plan, check and suggest */
@@ -17,7 +17,7 @@ typedef enum {
 typedef struct {
     const Settings *settings;
     Purpose purpose;
-    View view; /* whose variables and files the config is read with */
+    ProcessEnv env; /* whose variables and files the config is read with */
     TikaConfig config;
     Sources sources;
 
@@ -32,7 +32,7 @@ typedef struct {
     Announced announced;
 } Sizer;
 
-/* A sizer with our own view, which has read nothing yet. */
+/* A sizer with our own env, which has read nothing yet. */
 Sizer sizer_new(const Settings *settings, Purpose purpose);
 void sizer_free(Sizer *sizer);
 

@@ -1,13 +1,13 @@
 /* The half of the pipeline that touches the output directory. */
 #include "base/cleanup.h"
-#include "output/baseline.h"
+#include "live/running_review.h"
+#include "output/last_limits_file.h"
 #include "output/plan_json.h"
-#include "sizer/running_review.h"
 #include "sizer/sizer.h"
 #include "tika/json_text.h"
 
 /* A single write starts from what it sees, unless it looks for a Tika that may be down. */
-static bool keeps_baseline(const Sizer *sizer) {
+static bool keeps_last_limits(const Sizer *sizer) {
     const Settings *settings = sizer->settings;
     if (sizer->purpose == PURPOSE_WATCH && (settings->downward.directory || settings->kube_container))
         return true;
@@ -15,8 +15,8 @@ static bool keeps_baseline(const Sizer *sizer) {
 }
 
 void sizer_recall(Sizer *sizer) {
-    if (keeps_baseline(sizer))
-        sizer->sources.baseline = baseline_load(sizer->settings->output_dir);
+    if (keeps_last_limits(sizer))
+        sizer->sources.last = last_limits_load(sizer->settings->output_dir);
 }
 
 static int write_for_tika(Sizer *sizer, Error *error) {
@@ -31,9 +31,9 @@ static int write_for_tika(Sizer *sizer, Error *error) {
 
     Rendering rendering = sizer_rendering(sizer);
     AUTO(batch_free) Batch batch = {0};
-    /* First, so that no crash can leave a baseline above the files' limits. */
-    if (keeps_baseline(sizer) && sizer->sources.baseline.reading.answered)
-        batch_add(&batch, BASELINE_NAME, render_baseline(&sizer->sources.baseline), ACCESS_PUBLIC);
+    /* First, so that no crash can leave a record above the files' limits. */
+    if (keeps_last_limits(sizer) && sizer->sources.last.reading.answered)
+        batch_add(&batch, LAST_LIMITS_NAME, render_last_limits(&sizer->sources.last), ACCESS_PUBLIC);
     publish_add_files(&batch, &sizer->directory, &sizer->argfiles, &sizer->request, &rendering);
     r = directory_write(&sizer->directory, &batch, error);
     if (sizer->purpose == PURPOSE_WATCH && r != 0)
@@ -49,7 +49,7 @@ static void review_running(Sizer *sizer) {
         running_read(settings->root, &sizer->sources.tika, &sizer->request, running);
     if (!running->tika.process.pid)
         return;
-    jvm_review_inherited(&running->tika.view, running->wired, &sizer->findings);
+    jvm_review_inherited(&running->tika.env, running->wired, &sizer->findings);
     running_review_wiring(running, settings->output_dir, &sizer->findings);
     running_review_fit(running, &sizer->request, &sizer->plan, settings->recycle_forks, &sizer->findings);
 }

@@ -10,7 +10,7 @@
 #include "tika/config_json.h"
 #include "tika/config_xml.h"
 #include "tika/json_text.h"
-#include "tika/jvm.h"
+#include "tika/jvm_options.h"
 
 static int read_config(const char *path, Text *text, struct stat *file, Error *error) {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -34,7 +34,7 @@ static int load(const ConfigSource *source, TikaConfig *config, Error *error) {
     config->workload.pools = 1;
     if (source->version == TIKA_3) {
         config->workload.mode = MODE_WATCHDOG;
-        return source->path ? config_read_xml(text.data, source->view, config, error) : 0;
+        return source->path ? config_read_xml(text.data, source->env, config, error) : 0;
     }
     if (!source->path)
         text_add(&text, "{}");

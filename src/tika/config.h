@@ -7,16 +7,16 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "plan/request.h"
+#include "proc/process_env.h"
 #include "tika/version.h"
-#include "tika/view.h"
 
 #define MAX_CONFIG_BYTES MIB
 
 typedef struct {
     const char *path; /* NULL for Tika's defaults */
     TikaVersion version;
-    const View *view; /* resolves ${env:NAME} and finds argfiles */
-    bool override;    /* discard the user's count, heap and CPU count */
+    const ProcessEnv *env; /* resolves ${env:NAME} and finds argfiles */
+    bool override;         /* discard the user's count, heap and CPU count */
 } ConfigSource;
 
 typedef struct {

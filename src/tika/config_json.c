@@ -4,14 +4,14 @@
 
 #include "base/cleanup.h"
 #include "base/quantity.h"
-#include "tika/jvm.h"
+#include "tika/jvm_options.h"
 
 #define PLACEHOLDER "${env:"
 
 typedef struct {
     const char *name;
     json_t *object; /* NULL when the config has no such section */
-    const View *view;
+    const ProcessEnv *env;
 } Section;
 
 /* A member, with null read as absent. */
@@ -20,13 +20,13 @@ static json_t *member(const json_t *object, const char *key) {
     return json_is_null(value) ? NULL : value;
 }
 
-static int resolve(const char *string, const View *view, Text *resolved, Error *error) {
+static int resolve(const char *string, const ProcessEnv *env, Text *resolved, Error *error) {
     const char *start = NULL;
     const char *end = NULL;
     while ((start = strstr(string, PLACEHOLDER)) && (end = strchr(start, '}'))) {
         const char *name_start = start + strlen(PLACEHOLDER);
         AUTO_FREE char *name = str_format("%.*s", (int)(end - name_start), name_start);
-        const char *value = view_variable(view, name);
+        const char *value = process_env_variable(env, name);
         if (!value) /* what follows a name may be a default, and so a credential */
             return error_input(error, "the plan depends on ${env:%.*s}, which is not set here", (int)strcspn(name, ":"),
                                name);
@@ -38,9 +38,9 @@ static int resolve(const char *string, const View *view, Text *resolved, Error *
 }
 
 /* A scalar as text, whichever JSON type holds it. Anything else comes out empty. */
-static int spell(const json_t *value, const View *view, Text *text, Error *error) {
+static int spell(const json_t *value, const ProcessEnv *env, Text *text, Error *error) {
     if (json_is_string(value))
-        return resolve(json_string_value(value), view, text, error);
+        return resolve(json_string_value(value), env, text, error);
     if (json_is_number(value))
         text_add(text, "%.17g", json_number_value(value));
     else
@@ -54,7 +54,7 @@ static int read_number(const Section *section, const char *key, uint64_t most, u
     if (!value)
         return 0;
     uint64_t parsed = 0;
-    int r = spell(value, section->view, &text, error);
+    int r = spell(value, section->env, &text, error);
     if (r == 0 && (parse_integer(str_trim(text.data), &parsed) < 0 || parsed == 0 || parsed > most))
         r = error_input(error, "must be a whole number from 1 to %ju", (uintmax_t)most);
     if (r < 0)
@@ -68,7 +68,7 @@ static int read_boolean(const Section *section, const char *key, bool *flag, Err
     const json_t *value = member(section->object, key);
     if (!value)
         return 0;
-    int r = spell(value, section->view, &text, error);
+    int r = spell(value, section->env, &text, error);
     if (r == 0 && parse_boolean(str_trim(text.data), flag) < 0)
         r = error_input(error, "must be true or false");
     return r < 0 ? error_context(error, r, "%s.%s", section->name, key) : 0;
@@ -101,7 +101,7 @@ static int read_pools(const Section *server, uint64_t *pools, Error *error) {
     bool async = endpoints.count == 0;
     for (size_t i = 0; i < endpoints.count; i++) {
         AUTO(text_free) Text name = {0};
-        r = resolve(endpoints.items[i], server->view, &name, error);
+        r = resolve(endpoints.items[i], server->env, &name, error);
         if (r < 0)
             return error_context(error, r, "server.endpoints[%zu]", i);
         sync = sync || str_lists("tika rmeta meta unpack detect pipes", " ", name.data);
@@ -112,11 +112,11 @@ static int read_pools(const Section *server, uint64_t *pools, Error *error) {
 }
 
 /* A placeholder that cannot bear on size, such as a password, is Tika's to resolve. */
-static int resolve_if_size(const char *argument, const View *view, Text *resolved, Error *error) {
+static int resolve_if_size(const char *argument, const ProcessEnv *env, Text *resolved, Error *error) {
     const char *placeholder = strstr(argument, PLACEHOLDER);
     AUTO_FREE char *prefix = str_format("%.*s", placeholder ? (int)(placeholder - argument) : 0, argument);
     if (jvm_prefix_may_set_size(prefix))
-        return resolve(argument, view, resolved, error);
+        return resolve(argument, env, resolved, error);
     text_add(resolved, "%s", argument);
     return 0;
 }
@@ -133,8 +133,8 @@ static int read_jvm_args(const Section *pipes, bool override, TikaConfig *config
         /* What is to be discarded need not be right. */
         if (override && jvm_argument_sets_size(arguments.items[i]))
             continue;
-        r = resolve_if_size(arguments.items[i], pipes->view, &resolved, error);
-        if (r == 0 && jvm_options_add(&options, pipes->view, resolved.data) < 0)
+        r = resolve_if_size(arguments.items[i], pipes->env, &resolved, error);
+        if (r == 0 && jvm_options_add(&options, pipes->env, resolved.data) < 0)
             r = error_input(error, "java would refuse this value; it takes forms such as -Xmx2g, "
                                    "-XX:MaxRAMPercentage=25 and -XX:ActiveProcessorCount=2, one to an entry");
         if (r < 0)
@@ -148,8 +148,8 @@ static int read_jvm_args(const Section *pipes, bool override, TikaConfig *config
 
 int config_read_json(const ConfigSource *source, TikaConfig *config, Error *error) {
     Workload *workload = &config->workload;
-    Section pipes = {"pipes", member(config->document, "pipes"), source->view};
-    Section server = {"server", member(config->document, "server"), source->view};
+    Section pipes = {"pipes", member(config->document, "pipes"), source->env};
+    Section server = {"server", member(config->document, "server"), source->env};
     if (pipes.object && !json_is_object(pipes.object))
         return error_input(error, "pipes: must be an object");
     if (server.object && !json_is_object(server.object))

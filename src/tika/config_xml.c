@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "tika/jvm.h"
+#include "tika/jvm_options.h"
 
 static void blank_comments(char *text) {
     char *end = NULL;
@@ -27,7 +27,7 @@ static char *cut_element(char **cursor, const char *name) {
     return content + 1;
 }
 
-int config_read_xml(char *text, const View *view, TikaConfig *config, Error *error) {
+int config_read_xml(char *text, const ProcessEnv *env, TikaConfig *config, Error *error) {
     if (!text[strspn(text, WHITESPACE)])
         return error_input(error, "it is empty");
     if (text[strcspn(text, "<{")] != '<')
@@ -40,7 +40,7 @@ int config_read_xml(char *text, const View *view, TikaConfig *config, Error *err
     for (char *argument = NULL; list && (argument = cut_element(&list, "arg"));) {
         argument = str_trim(argument);
         strings_add(&config->resolved_jvm_args, "%s", argument);
-        if (jvm_options_add(&options, view, argument) < 0)
+        if (jvm_options_add(&options, env, argument) < 0)
             return error_input(error, "<arg> number %zu of <forkedJvmArgs>: java would refuse this value",
                                config->resolved_jvm_args.count);
     }

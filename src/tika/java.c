@@ -30,7 +30,7 @@ int java_read(const char *root, const Process *process, Java *java) {
     if (words.count == 0 || !(str_equal(process->name, "java") || str_equal(path_name(words.items[0]), "java")))
         return -ENOEXEC;
 
-    *java = (Java){.process = *process, .view.proc_dir = process_dir(root, process->pid)};
+    *java = (Java){.process = *process, .env.proc_dir = process_dir(root, process->pid)};
     size_t at = 1;
     for (; at < words.count && (words.items[at][0] == '-' || words.items[at][0] == '@'); at++) {
         if (takes_next_word(words.items[at]))
@@ -46,7 +46,7 @@ int java_read(const char *root, const Process *process, Java *java) {
 }
 
 void java_free(Java *java) {
-    view_free(&java->view);
+    process_env_free(&java->env);
     strings_free(&java->jvm_args);
     strings_free(&java->program_args);
     *java = (Java){0};
@@ -70,7 +70,7 @@ static bool is_tika(const char *root, const Process *process) {
 }
 
 int java_find_tika(const char *root, Process *tika, Error *error) {
-    AUTO(processes_free) Processes processes = processes_list(root);
+    AUTO(process_table_free) ProcessTable processes = process_table_read(root);
     const Process *found = NULL;
     for (size_t i = 0; i < processes.count; i++) {
         const Process *process = &processes.items[i];

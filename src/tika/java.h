@@ -1,7 +1,7 @@
 /* Tika's JVMs among the running processes. */
 #pragma once
 
-#include "tika/process.h"
+#include "proc/process.h"
 
 typedef enum {
     ROLE_OTHER,  /* a JVM that may embed Tika, but cannot be told to */
@@ -13,7 +13,7 @@ typedef enum {
 typedef struct {
     Process process;
     Role role;
-    View view;
+    ProcessEnv env;
     Strings jvm_args;     /* before the main class or jar */
     Strings program_args; /* after it */
 } Java;

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "plan/constants.h"
-#include "tika/jvm.h"
+#include "tika/jvm_options.h"
 
 enum { DEFAULT_MAX_CLIENTS = 4, SINGLE_FORK_HEAP_PERCENT = 60 };
 
@@ -36,9 +36,9 @@ static void inject(TikaVersion version, uint64_t cores, uint64_t num_clients, St
         strings_add(arguments, "-XX:ActiveProcessorCount=%ju", (uintmax_t)max_u64(slice, MIN_FORK_CORES));
 }
 
-static JvmSizes launch_sizes(const View *view, const Strings *arguments) {
+static JvmSizes launch_sizes(const ProcessEnv *env, const Strings *arguments) {
     AUTO(jvm_options_free) JvmOptions options = {0};
-    jvm_options_launch(&options, view, arguments);
+    jvm_options_launch(&options, env, arguments);
     return options.sizes;
 }
 
@@ -48,7 +48,7 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
                  .memory_bytes = request->limits.of[MEMORY].usable.amount};
     plan.cores = divide_up(plan.millicores, MILLICORES_PER_CORE);
 
-    JvmSizes parent = launch_sizes(launch->view, launch->parent_args);
+    JvmSizes parent = launch_sizes(launch->env, launch->parent_args);
     uint64_t host_cores = parent.cpus ?: plan.cores;
     plan.bound_by = workload->num_clients ? BOUND_BY_USER : BOUND_BY_CPU;
     plan.shape = (Shape){
@@ -63,7 +63,7 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
     if (workload->mode == MODE_PER_CLIENT)
         inject(launch->version, host_cores, plan.shape.num_clients, fork_args);
 
-    JvmSizes fork = launch_sizes(launch->view, fork_args);
+    JvmSizes fork = launch_sizes(launch->env, fork_args);
     plan.fork_heap_bytes = jvm_heap_bytes(&fork, plan.memory_bytes);
     plan.fork_cpus = fork.cpus ?: plan.cores;
     plan_account(&plan, &request->policy);

@@ -7,7 +7,7 @@
 typedef struct {
     TikaVersion version;
     const TikaConfig *config;
-    const View *view;           /* the variables that every JVM inherits */
+    const ProcessEnv *env;      /* the variables that every JVM inherits */
     const Strings *parent_args; /* the options on the parent's command line */
 } Launch;
 

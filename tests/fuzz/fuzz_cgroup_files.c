@@ -1,10 +1,10 @@
 #include "fuzz.h"
 
 #include "base/file.h"
-#include "limits/kernel_text.h"
+#include "cli/check_metrics.h"
 #include "plan/request.h"
-#include "tika/metrics.h"
-#include "tika/process.h"
+#include "proc/kernel_text.h"
+#include "proc/process.h"
 
 static void check_cpus(int (*parse)(char *, uint64_t *), const uint8_t *data, size_t size) {
     AUTO_FREE char *text = input_string(data, size);

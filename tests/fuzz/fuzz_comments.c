@@ -23,6 +23,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     json_text_add(&written, config.document);
     must(json_text_parse(&written, &read_back, &error) == 0 && json_equal(read_back, config.document));
 
-    config_read_json(&(ConfigSource){.view = &(View){.proc_dir = no_process}}, &config, &error);
+    config_read_json(&(ConfigSource){.env = &(ProcessEnv){.proc_dir = no_process}}, &config, &error);
     return 0;
 }

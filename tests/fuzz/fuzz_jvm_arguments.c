@@ -2,28 +2,28 @@
 
 #include "output/names.h"
 #include "tika/config_xml.h"
-#include "tika/words.h"
+#include "tika/jvm_quoting.h"
 
 /* Any word comes back whole from a variable. */
 static void check_quoting(const char *word) {
     AUTO(text_free) Text variable = {0};
     AUTO(strings_free) Strings words = {0};
-    words_append(&variable, "-first");
-    words_append(&variable, word);
-    words_split(variable.data, WORDS_OF_VARIABLE, &words);
+    jvm_append_argument(&variable, "-first");
+    jvm_append_argument(&variable, word);
+    jvm_split_arguments(variable.data, SYNTAX_OF_VARIABLE, &words);
     must(!*word || (words.count == 2 && str_equal(words.items[1], word)));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static char no_process[] = "/dev/null"; /* nothing is below it, so no argfile is ever opened */
-    View view = {.proc_dir = no_process};
+    ProcessEnv env = {.proc_dir = no_process};
     AUTO_FREE char *text = input_string(data, size);
     check_quoting(text);
 
     AUTO(strings_free) Strings words = {0};
     AUTO(jvm_options_free) JvmOptions options = {0};
-    words_split(text, WORDS_OF_ARGFILE, &words);
-    jvm_options_launch(&options, &view, &words);
+    jvm_split_arguments(text, SYNTAX_OF_ARGFILE, &words);
+    jvm_options_launch(&options, &env, &words);
     must(jvm_heap_bytes(&options.sizes, GIB) <= MAX_BYTES);
 
     Shape shape;
@@ -31,6 +31,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         must(shape_forks(shape) > 0 && shape_clients(shape) <= (uint64_t)MAX_POOLS * MAX_CLIENTS);
 
     AUTO(config_free) TikaConfig config = {0};
-    config_read_xml(text, &view, &config, &(Error){0});
+    config_read_xml(text, &env, &config, &(Error){0});
     return 0;
 }

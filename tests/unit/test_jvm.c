@@ -1,36 +1,36 @@
 #include "unit.h"
 
-#include "tika/jvm.h"
+#include "tika/jvm_options.h"
+#include "tika/jvm_quoting.h"
 #include "tika/version.h"
-#include "tika/words.h"
 
-static void assert_split(const char *string, WordSyntax syntax, const char *expected) {
+static void assert_split(const char *string, JvmSyntax syntax, const char *expected) {
     AUTO(strings_free) Strings words = {0};
     AUTO(text_free) Text joined = {0};
-    words_split(string, syntax, &words);
+    jvm_split_arguments(string, syntax, &words);
     for (size_t i = 0; i < words.count; i++)
         text_add(&joined, "<%s>", words.items[i]);
     assert_string_equal(text_str(&joined), expected);
 }
 
 static void a_variable_has_quotes_and_nothing_else(UNUSED void **state) {
-    assert_split(" a\t-Db='c \"d'\"'\"  #e\\f ", WORDS_OF_VARIABLE, "<a><-Db=c \"d'><#e\\f>");
+    assert_split(" a\t-Db='c \"d'\"'\"  #e\\f ", SYNTAX_OF_VARIABLE, "<a><-Db=c \"d'><#e\\f>");
 }
 
 static void an_argfile_has_comments_and_escapes(UNUSED void **state) {
-    assert_split("a # b\r\n\"c#\\td\\\\\" e\\f 'g\\\n   h' \"open\ni", WORDS_OF_ARGFILE,
+    assert_split("a # b\r\n\"c#\\td\\\\\" e\\f 'g\\\n   h' \"open\ni", SYNTAX_OF_ARGFILE,
                  "<a><c#\td\\><e\\f><gh><open><i>");
 }
 
 static void options_are_taken_in_the_jvms_order(UNUSED void **state) {
-    AUTO(view_free) View view = {0};
+    AUTO(process_env_free) ProcessEnv env = {0};
     AUTO(strings_free) Strings arguments = {0};
     AUTO(jvm_options_free) JvmOptions options = {0};
-    strings_add(&view.variables, "_JAVA_OPTIONS=-XX:ActiveProcessorCount=5");
-    strings_add(&view.variables, "JDK_JAVA_OPTIONS=-Xmx2g -Xms2m");
-    strings_add(&view.variables, "JAVA_TOOL_OPTIONS=-Xmx1g -Xms1m");
-    words_split("-Xmx3g -XX:MaxRAMPercentage=1 -XX:ActiveProcessorCount=3", WORDS_OF_VARIABLE, &arguments);
-    jvm_options_launch(&options, &view, &arguments);
+    strings_add(&env.variables, "_JAVA_OPTIONS=-XX:ActiveProcessorCount=5");
+    strings_add(&env.variables, "JDK_JAVA_OPTIONS=-Xmx2g -Xms2m");
+    strings_add(&env.variables, "JAVA_TOOL_OPTIONS=-Xmx1g -Xms1m");
+    jvm_split_arguments("-Xmx3g -XX:MaxRAMPercentage=1 -XX:ActiveProcessorCount=3", SYNTAX_OF_VARIABLE, &arguments);
+    jvm_options_launch(&options, &env, &arguments);
     assert_int_equal(jvm_heap_bytes(&options.sizes, 64 * GIB), 3 * GIB);
     assert_int_equal(options.sizes.initial_heap_bytes, 2 * MIB);
     assert_int_equal(options.sizes.cpus, 5);

@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "limits/kernel_text.h"
-#include "limits/mountinfo.h"
-#include "tika/process.h"
+#include "proc/kernel_text.h"
+#include "proc/mountinfo.h"
+#include "proc/process.h"
 
 #define REFUSED 0
 

@@ -13,11 +13,11 @@ static Reading memory_reading(uint64_t gib, Source source) {
 
 /* Each step is what is enforced, what is announced and what must be planned for, in GiB. */
 static void assert_course(const uint64_t (*steps)[3]) {
-    Baseline baseline = {0};
+    LastLimits last = {0};
     for (; (*steps)[2]; steps++) {
         Readings readings = {reading_empty(), memory_reading((*steps)[0], SOURCE_PROCESS),
                              memory_reading((*steps)[1], SOURCE_DOWNWARD), false};
-        Limit limit = limits_merge(&readings, &baseline).of[MEMORY];
+        Limit limit = limits_merge(&readings, &last).of[MEMORY];
         assert_int_equal(limit.usable.amount, (*steps)[2] * GIB);
         assert_int_equal(limit.pending, (*steps)[1] > (*steps)[2] ? (*steps)[1] * GIB : 0);
     }

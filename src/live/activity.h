@@ -1,0 +1,18 @@
+/* Whether a fork is at work, told from outside by two samples a few hundred milliseconds apart. */
+#pragma once
+
+#include "proc/process.h"
+
+typedef struct {
+    Process process;
+    uint64_t cpu_ticks; /* with those of its children, such as tesseract */
+    uint64_t wakeups;   /* of Java's main thread, which sleeps while idle and polls while a document is parsed */
+} Activity;
+
+Activity activity_sample(const char *root, const ProcessTable *processes, const Process *fork);
+
+/* Whether it used next to no CPU between the samples. It may still be waiting on something. */
+bool activity_quiet(const Activity *before, const Activity *after);
+
+/* Whether it had no document between the samples. */
+bool activity_idle(const Activity *before, const Activity *after);

@@ -1,0 +1,160 @@
+#include "proc/cgroup_path.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "proc/mountinfo.h"
+#include "proc/process.h"
+
+const char *controller_name(Controller controller) {
+    static const char *const NAMES[] = {
+        [CONTROLLER_CPU] = "cpu", [CONTROLLER_CPUSET] = "cpuset", [CONTROLLER_MEMORY] = "memory"};
+    return NAMES[controller];
+}
+
+typedef struct {
+    const char *path; /* as /proc/PID/cgroup has it, or NULL */
+    bool v1;
+    size_t rank; /* of the best mount so far */
+} Membership;
+
+typedef struct {
+    Membership of[CONTROLLER_COUNT];
+    const char *mount_prefix;
+    Cgroup *cgroup;
+} Search;
+
+/* Lines are ID:CONTROLLERS:PATH, and the path may hold colons. A controller that no v1 line names is on v2. */
+static void parse_memberships(char *text, Search *search) {
+    for (char *line = NULL; (line = strsep(&text, "\n"));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        for (Controller controller = 0; line && controller < CONTROLLER_COUNT; controller++) {
+            bool v1 = str_lists(controllers, ",", controller_name(controller));
+            if (v1 || (!*controllers && !search->of[controller].v1))
+                search->of[controller] = (Membership){.path = line, .v1 = v1};
+        }
+    }
+}
+
+/* The part of `path` below the mount's root, or NULL when the mount does not show it. */
+static const char *below_root(const char *path, const char *root) {
+    const char *rest = str_after(path, str_equal(root, "/") ? "" : root);
+    if (!rest || (*rest && *rest != '/') || str_lists(rest, "/", ".."))
+        return NULL;
+    return str_equal(rest, "/") ? "" : rest;
+}
+
+static void consider_mount(const Mount *mount, void *context) {
+    Search *search = context;
+    for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+        Membership *membership = &search->of[controller];
+        if (!membership->path || !str_equal(mount->type, membership->v1 ? "cgroup" : "cgroup2") ||
+            (membership->v1 && !str_lists(mount->options, ",", controller_name(controller))))
+            continue;
+
+        AUTO_FREE char *top = str_format("%s%s", search->mount_prefix, mount->point);
+        const char *rest = below_root(membership->path, mount->root);
+        /* A runtime that mounts only the container's own cgroup leaves the host's path in /proc/PID/cgroup. The mount
+         * point is then the leaf. */
+        if (rest && !file_exists(top, rest))
+            rest = NULL;
+        /* The mount that shows the most ancestors wins, unless a later one covers it. */
+        size_t rank = rest ? 2 + strlen(rest) : 1;
+        CgroupPath *best = &search->cgroup->of[controller];
+        bool covers = best->leaf && best->top_length == strlen(top) && str_after(best->leaf, top);
+        if (rank > membership->rank || covers) {
+            membership->rank = rank;
+            free(best->leaf);
+            *best = (CgroupPath){str_format("%s%s", top, rest ?: ""), strlen(top)};
+        }
+    }
+}
+
+/* We reach the mounts of the process at `proc_dir` below `mount_prefix`. */
+static int cgroup_of_process(const char *proc_dir, const char *mount_prefix, Cgroup *cgroup, Error *error) {
+    AUTO(text_free) Text memberships = {0};
+    int r = file_read_small(proc_dir, "cgroup", &memberships);
+    if (r < 0)
+        return r == -ENOENT ? 0 : error_system(error, r, "%s/cgroup", proc_dir);
+    Search search = {.mount_prefix = mount_prefix, .cgroup = cgroup};
+    parse_memberships(memberships.data, &search);
+    return mountinfo_read(proc_dir, consider_mount, &search, error);
+}
+
+int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error) {
+    AUTO_FREE char *proc_dir = process_dir(root, pid);
+    AUTO_FREE char *mount_prefix = pid ? str_format("%s/root", proc_dir) : str_format("%s", root);
+    if (pid && access(mount_prefix, X_OK) < 0)
+        return error_system(error, -errno, "%s", mount_prefix);
+    return cgroup_of_process(proc_dir, mount_prefix, cgroup, error);
+}
+
+static bool is_cgroup(const char *directory) {
+    static const char *const SIGNS[] = {"cgroup.procs", "cgroup.controllers",   "cpu.max",
+                                        "memory.max",   "cpu.cfs_quota_us",     "memory.limit_in_bytes",
+                                        "memory.high",  "cpuset.cpus.effective"};
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (file_exists(directory, SIGNS[i]))
+            return true;
+    return false;
+}
+
+/* The hierarchy ends where its file system does. */
+static CgroupPath with_ancestors(const char *leaf) {
+    AUTO_FREE char *top = str_format("%s", leaf);
+    struct stat own = {0};
+    struct stat above = {0};
+    size_t top_length = strlen(top);
+    stat(leaf, &own);
+    for (char *slash = NULL; (slash = strrchr(top, '/')); top_length = strlen(top)) {
+        *slash = '\0';
+        if (stat(top, &above) < 0 || above.st_dev != own.st_dev)
+            break;
+    }
+    return (CgroupPath){str_format("%s", leaf), top_length};
+}
+
+/* v1 mounts each hierarchy under its controllers' names, so .../memory/tika has its quota in .../cpu/tika. */
+static char *v1_namesake(const char *leaf, Controller wanted) {
+    for (const char *slash = leaf; *slash; slash = strchrnul(slash + 1, '/')) {
+        const char *end = strchrnul(slash + 1, '/');
+        AUTO_FREE char *component = str_format("%.*s", (int)(end - slash - 1), slash + 1);
+        for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++)
+            if (str_lists(component, ",", controller_name(controller)))
+                return str_format("%.*s/%s%s", (int)(slash - leaf), leaf, controller_name(wanted), end);
+    }
+    return NULL;
+}
+
+int cgroup_at(const char *directory, Cgroup *cgroup, Error *error) {
+    AUTO_FREE char *leaf = realpath(directory, NULL);
+    if (!leaf)
+        return error_system(error, -errno, "--cgroup %s", directory);
+    if (!is_cgroup(leaf))
+        return error_set(error, -ENOTDIR, "--cgroup %s: not a cgroup's directory", directory);
+
+    bool v2 = file_exists(leaf, "cgroup.controllers");
+    for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+        AUTO_FREE char *namesake = v2 ? NULL : v1_namesake(leaf, controller);
+        cgroup->of[controller] = with_ancestors(namesake && file_exists(namesake, "") ? namesake : leaf);
+    }
+    return 0;
+}
+
+bool cgroup_path_ascend(CgroupPath *path) {
+    char *slash = strrchr(path->leaf, '/');
+    if (!slash || (size_t)(slash - path->leaf) < path->top_length)
+        return false;
+    *slash = '\0';
+    return true;
+}
+
+void cgroup_free(Cgroup *cgroup) {
+    for (Controller controller = 0; controller < CONTROLLER_COUNT; controller++)
+        free(cgroup->of[controller].leaf);
+    *cgroup = (Cgroup){0};
+}

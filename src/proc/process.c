@@ -1,0 +1,115 @@
+#include "proc/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/quantity.h"
+
+/* The kernel's own ceiling for arguments and environment together is a little less. */
+#define MAX_STRINGS_BYTES (8 * MIB)
+
+/* Positions in /proc/PID/stat, counted from 1 as proc(5) does. */
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_USER_TIME = 14,
+    STAT_CHILD_SYSTEM_TIME = 17,
+    STAT_START = 22,
+    STAT_RSS = 24
+};
+
+char *process_dir(const char *root, pid_t pid) {
+    return pid ? str_format("%s/proc/%d", root, pid) : str_format("%s/proc/self", root);
+}
+
+int process_parse_stat(const char *line, Process *process) {
+    /* The name may itself hold spaces and brackets. */
+    const char *opening = strchr(line, '(');
+    const char *at = strrchr(line, ')');
+    if (!opening || !at || at < opening || at[1] != ' ')
+        return -EINVAL;
+    if (at[2] == 'Z' || at[2] == 'X')
+        return -ESRCH;
+    Process parsed = {.pid = (pid_t)strtol(line, NULL, 10)};
+    snprintf(parsed.name, sizeof parsed.name, "%.*s", (int)(at - opening - 1), opening + 1);
+
+    for (int position = STAT_STATE; position <= STAT_RSS; position++) {
+        at = strchr(at + 1, ' ');
+        if (!at)
+            return -EINVAL;
+        uint64_t value = strtoull(at + 1, NULL, 10);
+        if (position == STAT_PARENT)
+            parsed.parent_pid = (pid_t)value;
+        else if (position >= STAT_USER_TIME && position <= STAT_CHILD_SYSTEM_TIME)
+            parsed.cpu_ticks += value;
+        else if (position == STAT_START)
+            parsed.start_ticks = value;
+        else if (position == STAT_RSS)
+            parsed.resident_bytes = value * (uint64_t)sysconf(_SC_PAGESIZE);
+    }
+    *process = parsed;
+    return 0;
+}
+
+int process_read(const char *root, pid_t pid, Process *process) {
+    if (pid <= 0)
+        return -ESRCH;
+    AUTO_FREE char *directory = process_dir(root, pid);
+    AUTO(text_free) Text line = {0};
+    int r = file_read_small(directory, "stat", &line);
+    if (r < 0)
+        return r == -ENOENT ? -ESRCH : r;
+    return process_parse_stat(line.data, process);
+}
+
+bool process_same(const Process *a, const Process *b) {
+    return a->pid == b->pid && a->start_ticks == b->start_ticks;
+}
+
+bool process_alive(const char *root, const Process *process) {
+    Process now = {0};
+    return process_read(root, process->pid, &now) == 0 && process_same(&now, process);
+}
+
+uint64_t process_start_ms(const Process *process) {
+    uint64_t boot_ms = clock_ms(CLOCK_REALTIME) - clock_ms(CLOCK_BOOTTIME);
+    return boot_ms + process->start_ticks * MS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+int process_strings(const char *root, pid_t pid, const char *name, Strings *strings) {
+    AUTO_FREE char *path = str_format("%s/proc/%d/%s", root, pid, name);
+    AUTO(text_free) Text content = {0};
+    int r = file_read_at(AT_FDCWD, path, MAX_STRINGS_BYTES, &content);
+    for (size_t at = 0; at < content.length; at += strlen(content.data + at) + 1)
+        strings_add(strings, "%s", content.data + at);
+    return r;
+}
+
+ProcessTable process_table_read(const char *root) {
+    ProcessTable processes = {0};
+    AUTO_FREE char *path = str_format("%s/proc", root);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return processes;
+    for (struct dirent *entry = NULL; (entry = readdir(directory));) {
+        uint64_t pid = 0;
+        Process process = {0};
+        if (parse_integer(entry->d_name, &pid) < 0 || process_read(root, (pid_t)pid, &process) < 0)
+            continue;
+        processes.items = array_grow(processes.items, processes.count, sizeof process);
+        processes.items[processes.count++] = process;
+    }
+    closedir(directory);
+    return processes;
+}
+
+void process_table_free(ProcessTable *processes) {
+    free(processes->items);
+    *processes = (ProcessTable){0};
+}

@@ -1,0 +1,44 @@
+/* ProcessTable as /proc shows them. `root` is put before /proc, and is "" for the real one. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "proc/process_env.h"
+
+typedef struct {
+    pid_t pid;
+    pid_t parent_pid;
+    uint64_t start_ticks; /* with the pid, this tells a process from a later one with the same number */
+    uint64_t cpu_ticks;   /* its own, and those of the children that it has waited for */
+    uint64_t resident_bytes;
+    char name[16];
+} Process;
+
+typedef struct {
+    Process *items;
+    size_t count;
+} ProcessTable;
+
+/* A new string with the process's directory, or with our own for pid 0. */
+char *process_dir(const char *root, pid_t pid);
+
+/* Parses a line of /proc/PID/stat. -ESRCH for a process that has ended and not been waited for. */
+int process_parse_stat(const char *line, Process *process);
+
+int process_read(const char *root, pid_t pid, Process *process);
+
+/* Whether this very process still runs. */
+bool process_alive(const char *root, const Process *process);
+bool process_same(const Process *a, const Process *b);
+
+/* When it started, on the clock that file times use. */
+uint64_t process_start_ms(const Process *process);
+
+/* The words of the command line, or the variables: `name` is "cmdline" or "environ". */
+int process_strings(const char *root, pid_t pid, const char *name, Strings *strings);
+
+/* Every process that can be seen. */
+ProcessTable process_table_read(const char *root);
+void process_table_free(ProcessTable *processes);

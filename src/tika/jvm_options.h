@@ -1,0 +1,41 @@
+/* JVM options, as far as they bear on size. */
+#pragma once
+
+#include "plan/findings.h"
+#include "plan/request.h"
+#include "proc/process_env.h"
+
+/* The argfile that carries the parent's sizes. Where it is inherited, that is by design. */
+#define PARENT_ARGS_NAME "parent.args"
+
+/* Options taken in the JVM's order, in which a later one wins. */
+typedef struct {
+    JvmSizes sizes;
+    char *heap_file; /* the argfile that the winning -Xmx is in, as we reach it; NULL for a literal one */
+    char *temp_dir;  /* -Djava.io.tmpdir */
+} JvmOptions;
+
+/* Takes one argument, which may name an argfile; one that cannot be read is passed over. Returns -EINVAL for a size
+ * that the JVM would refuse. */
+int jvm_options_add(JvmOptions *options, const ProcessEnv *env, const char *argument);
+
+/* Takes what a JVM with this env gets: the variables that come first, `arguments`, and then _JAVA_OPTIONS. */
+void jvm_options_launch(JvmOptions *options, const ProcessEnv *env, const Strings *arguments);
+
+void jvm_options_free(JvmOptions *options);
+
+/* Whether the argument itself sets the largest heap or the CPU count. */
+bool jvm_argument_sets_size(const char *argument);
+
+/* The same, with the initial heap. */
+bool jvm_argument_bears_on_size(const char *argument);
+
+/* Whether an argument that starts this way could still turn out to bear on size. */
+bool jvm_prefix_may_set_size(const char *prefix);
+
+/* The heap of a JVM with these options, its default included. */
+uint64_t jvm_heap_bytes(const JvmSizes *sizes, uint64_t visible_bytes);
+
+/* Raises inherited-jvm-options if a variable that every JVM reads sets a size. `sized` says that our argfiles are in
+ * use. */
+void jvm_review_inherited(const ProcessEnv *env, bool sized, Findings *findings);

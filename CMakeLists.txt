@@ -36,7 +36,7 @@ endif()
 
 # The two programs differ only in these files.
 set(full_sources
-    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c src/daemon/recycler.c
+    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c
     src/daemon/timer.c src/daemon/inotify.c)
 set(static_sources src/base/http_none.c src/cli/watch_none.c)
 file(GLOB shared_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*/*.c)

@@ -13,17 +13,16 @@ static void print_row(const char *name, Label tikas, Label ours) {
 
 static void print_comparison(const Verdict *verdict) {
     const Plan *tikas = &verdict->tikas;
-    const Plan *ours = &verdict->sizer.plan;
-    AUTO_FREE char *heading = str_format("Tika %s", tika_version_name(verdict->settings.version.value));
+    const Plan *ours = &verdict->sized.plan;
+    AUTO_FREE char *heading = str_format("Tika %s", tika_version_name(verdict->inputs.settings.version.value));
     report_heading(heading);
-    print_row("", verdict->sizer.running.tika.process.pid ? (Label){"running"} : (Label){"unaided"},
-              (Label){"tika-sizer"});
+    print_row("", live_runs(&verdict->running) ? (Label){"running"} : (Label){"unaided"}, (Label){"tika-sizer"});
     print_row("numClients", label_number(tikas->shape.num_clients), label_number(ours->shape.num_clients));
     print_row("forks", label_number(tikas->forks), label_number(ours->forks));
     print_row("CPUs for each", label_number(tikas->fork_cpus), label_number(ours->fork_cpus));
     print_row("heap for each", label_mib(tikas->fork_heap_bytes), label_mib(ours->fork_heap_bytes));
     print_row("parent heap", label_mib(tikas->shape.parent_heap_bytes), label_mib(ours->shape.parent_heap_bytes));
-    print_row("with every heap full", label_mib(tikas->total_bytes), label_mib(ours->total_bytes));
+    print_row("with every heap full", label_mib(tikas->budget.total_bytes), label_mib(ours->budget.total_bytes));
     print_row("fits", tikas->fits ? (Label){"yes"} : (Label){"no"}, ours->fits ? (Label){"yes"} : (Label){"no"});
 }
 
@@ -33,13 +32,13 @@ static void print_jvm(const char *role, const Jvm *jvm) {
 }
 
 static void print_running(const Verdict *verdict) {
-    const Running *running = &verdict->sizer.running;
+    const LiveTika *tika = &verdict->running;
     const Usage *usage = &verdict->usage;
     report_heading("Running now");
-    print_jvm("parent", &running->parent);
-    for (size_t i = 0; i < running->fork_count; i++)
-        print_jvm("fork", &running->forks[i]);
-    if (running->fork_count == 0)
+    print_jvm("parent", &tika->parent);
+    for (size_t i = 0; i < tika->fork_count; i++)
+        print_jvm("fork", &tika->forks[i]);
+    if (tika->fork_count == 0)
         puts("  no fork: Tika starts them on demand");
     printf("  cgroup: %s of %s in use, page cache included; %s; throttled in %s of %s\n",
            label_mib(usage->memory_bytes).text, label_mib(verdict->tikas.memory_bytes).text,
@@ -61,11 +60,11 @@ static void print_metrics(const Verdict *verdict) {
 }
 
 static void print_verdict(const Verdict *verdict) {
-    report_limits(&verdict->sizer.request.limits, &verdict->tikas);
+    report_limits(&verdict->sized.request.limits, &verdict->tikas);
     print_comparison(verdict);
-    if (verdict->sizer.running.tika.process.pid)
+    if (live_runs(&verdict->running))
         print_running(verdict);
-    if (verdict->settings.tika_url || verdict->settings.metrics_url)
+    if (verdict->inputs.settings.tika_url || verdict->inputs.settings.metrics_url)
         print_metrics(verdict);
     report_findings(&verdict->findings);
 }
@@ -76,13 +75,13 @@ static json_t *jvm_to_json(const Jvm *jvm) {
 }
 
 /* clang-format off */
-static json_t *running_to_json(const Running *running, const Usage *usage) {
+static json_t *running_to_json(const LiveTika *tika, const Usage *usage) {
     json_t *forks = json_array();
-    for (size_t i = 0; i < running->fork_count; i++)
-        json_array_append_new(forks, jvm_to_json(&running->forks[i]));
+    for (size_t i = 0; i < tika->fork_count; i++)
+        json_array_append_new(forks, jvm_to_json(&tika->forks[i]));
     return json_pack("{sb so so so so so so}",
-        "wired", running->wired,
-        "parent", jvm_to_json(&running->parent),
+        "wired", tika->wired,
+        "parent", jvm_to_json(&tika->parent),
         "forks", forks,
         "memoryBytes", json_unsigned(usage->memory_bytes),
         "oomKills", json_unsigned(usage->oom_kills),
@@ -103,15 +102,14 @@ static json_t *metrics_to_json(const Metrics *metrics) {
 /* clang-format on */
 
 static void print_json(const Verdict *verdict) {
-    const Sizer *sizer = &verdict->sizer;
-    const Limits *limits = &sizer->request.limits;
-    Rendering rendering = sizer_rendering(sizer);
+    const Limits *limits = &verdict->sized.request.limits;
     json_auto_t *document =
         sizes_to_json(&verdict->tikas, limits, &verdict->findings, &verdict->fork_args, &(Strings){0});
-    json_object_set_new(document, "tikaVersion", json_string(tika_version_name(verdict->settings.version.value)));
-    json_object_set_new(document, "sized", plan_to_json(&rendering, limits, &sizer->findings));
-    if (sizer->running.tika.process.pid)
-        json_object_set_new(document, "running", running_to_json(&sizer->running, &verdict->usage));
+    json_object_set_new(document, "tikaVersion",
+                        json_string(tika_version_name(verdict->inputs.settings.version.value)));
+    json_object_set_new(document, "sized", snapshot_to_json(&verdict->sized, &verdict->inputs));
+    if (live_runs(&verdict->running))
+        json_object_set_new(document, "running", running_to_json(&verdict->running, &verdict->usage));
     if (verdict->has_metrics)
         json_object_set_new(document, "metrics", metrics_to_json(&verdict->metrics));
     report_json(document);

@@ -1,84 +1,87 @@
 #include "cli/check_verdict.h"
 
-#include <errno.h>
-
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/http.h"
 #include "base/quantity.h"
+#include "cli/check_health.h"
 #include "cli/check_server.h"
 #include "live/activity.h"
-#include "live/running_review.h"
+#include "live/review.h"
 #include "plan/review.h"
 #include "tika/unaided.h"
 
 enum { CPU_SAMPLE_MS = 400 };
 
-static bool has_watchdog_child(const char *root, const Process *tika) {
-    AUTO(process_table_free) ProcessTable processes = process_table_read(root);
-    for (size_t i = 0; i < processes.count; i++) {
-        AUTO(java_free) Java child = {0};
-        if (processes.items[i].parent_pid == tika->pid && java_read(root, &processes.items[i], &child) == 0 &&
-            child.role == ROLE_SERVER)
-            return true;
+static bool has_watchdog_child(const char *root, const ProcessTable *table, const Process *tika) {
+    AUTO(tree_free) Tree tree = tree_read(root, table, tika);
+    for (size_t i = 0; i < tree.count; i++) {
+        AUTO(java_free) Java fork = {0};
+        if (tree.members[i].part == PART_FORK && java_read(root, &tree.members[i].process, &fork) == 0)
+            return fork.role == ROLE_SERVER;
     }
     return false;
 }
 
 /* The config is then found, read and resolved as the running Tika did it. */
-static int adopt_running_tika(Verdict *verdict, Error *error) {
-    Settings *settings = &verdict->settings;
-    Sizer *sizer = &verdict->sizer;
+static int adopt_running_tika(Verdict *verdict, GatherState *state, Error *error) {
+    Settings *settings = &verdict->inputs.settings;
+    AUTO(process_table_free) ProcessTable table = process_table_read(settings->root);
     AUTO(java_free) Java tika = {0};
-    int r = sources_find_tika(&sizer->sources, settings, error);
+    int r = gather_find_tika(settings, &table, state, error);
     if (r < 0)
         return r;
-    if (running_read_java(settings->root, &sizer->sources.tika, &tika) < 0)
-        return error_input(error, "--pid %d: not a Java process; --pid auto finds Tika's", sizer->sources.tika.pid);
+    if (java_read_whole(settings->root, &state->tika, &tika) < 0)
+        return error_input(error, "--pid %d: not a Java process; --pid auto finds Tika's", state->tika.pid);
 
     const char *config = java_option(&tika, "-c", "--config");
-    if (config && !settings->config_path)
-        settings->config_path = verdict->config_path = process_env_path(&tika.env, config);
-    if (!settings->version.set && has_watchdog_child(settings->root, &tika.process))
+    if (config && !settings->config_path) {
+        verdict->config_path = process_env_path(&tika.env, config);
+        settings->config_path = verdict->config_path;
+    }
+    if (!settings->version.set && has_watchdog_child(settings->root, &table, &tika.process))
         settings->version.value = TIKA_3;
     else if (!settings->version.set)
         tika_version_parse(process_env_variable(&tika.env, "TIKA_VERSION") ?: "", &settings->version.value);
 
-    ProcessEnv own = sizer->env;
-    sizer->env = tika.env;
+    ProcessEnv own = verdict->inputs.env;
+    verdict->inputs.env = tika.env;
     tika.env = own;
     return 0;
 }
 
 /* What can be seen beats what the model says. */
-static void observe(Verdict *verdict) {
-    const Running *running = &verdict->sizer.running;
-    Plan *plan = &verdict->tikas;
+static void correct_by_sight(Plan *model, const LiveTika *tika, const Request *request) {
     uint64_t largest_bytes = 0;
-    for (size_t i = 0; i < running->fork_count; i++) {
-        largest_bytes = max_u64(largest_bytes, running->forks[i].heap_bytes);
-        plan->fork_cpus = running->forks[i].cpus;
+    for (size_t i = 0; i < tika->fork_count; i++) {
+        largest_bytes = max_u64(largest_bytes, tika->forks[i].heap_bytes);
+        model->fork_cpus = tika->forks[i].cpus;
     }
-    if (running->wired)
-        plan->shape = running->shape;
-    plan->shape.parent_heap_bytes = running->parent.heap_bytes;
-    plan->fork_heap_bytes = largest_bytes ?: running->next_heap_bytes ?: plan->fork_heap_bytes;
-    plan_account(plan, &verdict->sizer.request.policy);
-    if (running->wired) { /* its forks may differ in size */
-        plan->total_bytes = running_budget(running, &verdict->sizer.request).total_bytes;
-        plan->fits = plan->total_bytes <= plan->memory_bytes;
+    if (tika->wired)
+        model->shape = tika->shape;
+    model->shape.parent_heap_bytes = tika->parent.heap_bytes;
+    model->fork_heap_bytes = largest_bytes ?: tika->next_heap_bytes ?: model->fork_heap_bytes;
+    plan_account(model, &request->policy);
+    if (tika->wired) { /* its forks may differ in size */
+        model->budget.total_bytes = live_budget(tika, request).total_bytes;
+        model->fits = budget_fits(&model->budget);
     }
 }
 
-static bool forks_are_quiet(const char *root, const Running *running) {
-    if (running->fork_count == 0)
+static Tree tree_now(const char *root, const LiveTika *tika) {
+    AUTO(process_table_free) ProcessTable table = process_table_read(root);
+    return tree_read(root, &table, &tika->parent.process);
+}
+
+static bool forks_are_quiet(const char *root, const LiveTika *tika) {
+    if (tika->fork_count == 0)
         return false;
-    AUTO(process_table_free) ProcessTable before = process_table_read(root);
+    AUTO(tree_free) Tree before = tree_now(root, tika);
     clock_sleep_ms(CPU_SAMPLE_MS);
-    AUTO(process_table_free) ProcessTable after = process_table_read(root);
-    for (size_t i = 0; i < running->fork_count; i++) {
-        Activity first = activity_sample(root, &before, &running->forks[i].process);
-        Activity second = activity_sample(root, &after, &running->forks[i].process);
+    AUTO(tree_free) Tree after = tree_now(root, tika);
+    for (size_t i = 0; i < tika->fork_count; i++) {
+        Activity first = activity_sample(root, &before, &tika->forks[i].process);
+        Activity second = activity_sample(root, &after, &tika->forks[i].process);
         if (!activity_quiet(&first, &second))
             return false;
     }
@@ -86,74 +89,94 @@ static bool forks_are_quiet(const char *root, const Running *running) {
 }
 
 static void review_metrics(Verdict *verdict) {
-    const Settings *settings = &verdict->settings;
-    uint64_t port = verdict->sizer.config.metrics_port;
-    parse_integer(java_option(&verdict->sizer.running.tika, "--metricsPort", "--metricsPort") ?: "", &port);
+    const Settings *settings = &verdict->inputs.settings;
+    uint64_t port = verdict->inputs.config.metrics_port;
+    parse_integer(java_option(&verdict->running.java, "--metricsPort", "--metricsPort") ?: "", &port);
     AUTO_FREE char *beside =
         settings->tika_url && port ? http_url_beside(settings->tika_url, (unsigned)port, "/metrics") : NULL;
     const char *url = settings->metrics_url ?: beside;
     verdict->has_metrics = url && server_metrics(url, &verdict->metrics, &verdict->findings);
     if (verdict->has_metrics)
-        metrics_review(&verdict->metrics, forks_are_quiet(settings->root, &verdict->sizer.running), &verdict->findings);
+        metrics_review(&verdict->metrics, forks_are_quiet(settings->root, &verdict->running), &verdict->findings);
 }
 
 static void review_running(Verdict *verdict) {
-    const Sizer *sizer = &verdict->sizer;
-    const Running *running = &sizer->running;
-    verdict->usage = usage_read(verdict->settings.root, running->tika.process.pid);
-    running_review_health(running, &verdict->usage, &verdict->findings);
+    const LiveTika *tika = &verdict->running;
+    verdict->usage = usage_read(verdict->inputs.settings.root, tika->parent.process.pid);
+    review_health(tika, &verdict->usage, &verdict->findings);
     /* A Tika that takes none of our files is not half wired, only unaided. */
-    if (running->wired || running->parent.heap_is_ours)
-        running_review_wiring(running, "OUTPUT_DIR", &verdict->findings);
-    if (running->wired)
-        running_review_fit(running, &sizer->request, &sizer->plan, false, &verdict->findings);
+    if (tika->wired || tika->parent.heap_is_ours)
+        live_review_wiring(tika, "OUTPUT_DIR", &verdict->findings);
+    if (tika->wired)
+        live_review_fit(tika, &verdict->sized.request, &verdict->sized.plan, false, &verdict->findings);
 }
 
-static void judge(Verdict *verdict, bool override_config) {
-    Sizer *sizer = &verdict->sizer;
-    Running *running = &sizer->running;
-    if (settings_follow_tika(&verdict->settings))
-        running_read(verdict->settings.root, &sizer->sources.tika, &sizer->request, running);
-    Launch launch = {verdict->settings.version.value, &sizer->config, &sizer->env, &running->tika.jvm_args};
-    verdict->tikas = unaided_plan(&sizer->request, &launch, &verdict->fork_args);
-    if (running->tika.process.pid)
-        observe(verdict);
-    review_unaided(&sizer->request, &verdict->tikas, &verdict->findings);
+static void judge_tikas_sizes(Verdict *verdict) {
+    const Inputs *inputs = &verdict->inputs;
+    const Request *request = &verdict->sized.request;
+    const LiveTika *tika = &verdict->running;
+    Launch launch = {
+        .version = inputs->settings.version.value,
+        .config = &inputs->config,
+        .env = &inputs->env,
+        .parent_args = &tika->java.jvm_args,
+    };
+    verdict->tikas = unaided_plan(request, &launch, &verdict->fork_args);
+    if (live_runs(tika))
+        correct_by_sight(&verdict->tikas, tika, request);
+    review_unaided(request, &verdict->tikas, &verdict->findings);
     /* In Tika 3, what the child inherits is the usual way to size it. */
     if (launch.version != TIKA_3)
-        jvm_review_inherited(&sizer->env, running->wired, &verdict->findings);
-    findings_copy(&verdict->findings, &sizer->findings, FINDING_LIMIT_UNREADABLE);
-    findings_copy(&verdict->findings, &sizer->findings, FINDING_API_UNAVAILABLE);
+        jvm_review_inherited(&inputs->env, tika->wired, &verdict->findings);
+}
 
+static void plan_without_configs_sizes(Verdict *verdict) {
+    config_discard_sizes(&verdict->inputs.config);
+    snapshot_free(&verdict->sized);
+    verdict->sized = snapshot_plan(&verdict->inputs, &verdict->gathered.limits);
+    findings_add_all(&verdict->sized.findings, &verdict->gathered.findings);
+}
+
+static void judge(Verdict *verdict, const Process *tika, bool override_config) {
+    const Gathered *gathered = &verdict->gathered;
+    if (tika->pid)
+        verdict->running =
+            live_read(verdict->inputs.settings.root, &gathered->processes, tika, &verdict->sized.request);
+    judge_tikas_sizes(verdict);
+    findings_add_all(&verdict->findings, &gathered->findings);
     /* The sizes in a config that we wrote are not the user's. */
-    if (override_config || (running->wired && verdict->config_path)) {
-        config_discard_sizes(&sizer->config);
-        sizer_plan(sizer);
-    }
-    if (running->tika.process.pid)
+    if (override_config || (verdict->running.wired && verdict->config_path))
+        plan_without_configs_sizes(verdict);
+    if (live_runs(&verdict->running))
         review_running(verdict);
     review_metrics(verdict);
 }
 
 int verdict_reach(const Settings *settings, Verdict *verdict, Error *error) {
-    verdict->settings = *settings;
-    verdict->settings.override_config = false; /* Tika has no such option */
-    verdict->sizer = sizer_new(&verdict->settings, PURPOSE_REPORT);
-    int r = settings_follow_tika(settings) ? adopt_running_tika(verdict, error) : 0;
+    Inputs *inputs = &verdict->inputs;
+    GatherState state = {0};
+    *inputs = inputs_new(settings, PURPOSE_REPORT);
+    inputs->settings.override_config = false; /* Tika has no such option */
+    int r = settings_follow_tika(settings) ? adopt_running_tika(verdict, &state, error) : 0;
     if (r < 0)
         return r;
     TikaVersion told = TIKA_NEWEST;
     if (settings->tika_url && server_version(settings->tika_url, &told, &verdict->findings) && !settings->version.set)
-        verdict->settings.version.value = told;
+        inputs->settings.version.value = told;
 
-    r = sizer_prepare(&verdict->sizer, error);
+    r = inputs_load_config(inputs, error);
     if (r == 0)
-        judge(verdict, settings->override_config);
+        r = pipeline_plan(inputs, &state, &verdict->gathered, &verdict->sized, error);
+    if (r == 0)
+        judge(verdict, &state.tika, settings->override_config);
     return r;
 }
 
 void verdict_free(Verdict *verdict) {
-    sizer_free(&verdict->sizer);
+    inputs_free(&verdict->inputs);
+    gathered_free(&verdict->gathered);
+    snapshot_free(&verdict->sized);
+    live_free(&verdict->running);
     strings_free(&verdict->fork_args);
     findings_free(&verdict->findings);
     free(verdict->config_path);

@@ -3,12 +3,14 @@
 
 #include "cli/check_metrics.h"
 #include "proc/usage.h"
-#include "sizer/sizer.h"
+#include "sizer/pipeline.h"
 
 typedef struct {
-    Settings settings; /* the user's, completed from the running Tika */
-    char *config_path; /* what settings.config_path may point to */
-    Sizer sizer;       /* holds our plan, and the running Tika if there is one */
+    Inputs inputs;     /* the user's, completed from the running Tika */
+    char *config_path; /* what the settings' config_path may point to */
+    Gathered gathered;
+    Snapshot sized; /* the sizer's plan */
+    LiveTika running;
 
     Plan tikas;
     Strings fork_args;
@@ -19,6 +21,6 @@ typedef struct {
     Metrics metrics;
 } Verdict;
 
-/* Fills *verdict, which must then stay where it is. Free it after a failure too. */
+/* Fills *verdict, which must be empty. Free it after a failure too. */
 int verdict_reach(const Settings *settings, Verdict *verdict, Error *error);
 void verdict_free(Verdict *verdict);

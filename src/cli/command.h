@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "sizer/sizer.h"
+#include "sizer/pipeline.h"
 
 enum {
     STATUS_DONE = 0,
@@ -44,5 +44,5 @@ extern const Command COMMANDS[];
 CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check, command_suggest,
     command_install, command_completion;
 
-/* What write and exec share: plan, publish and log. */
-int write_once(Sizer *sizer, Error *error);
+/* What write and exec share: reads the config, and runs the pipeline once. */
+int write_once(Inputs *inputs, Snapshot *snapshot, Error *error);

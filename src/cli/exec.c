@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "tika/jvm_quoting.h"
 
-static void export_plan(const Sizer *sizer) {
-    Rendering rendering = sizer_rendering(sizer);
+static void export_plan(const Inputs *inputs, const Snapshot *snapshot) {
+    Rendering rendering = snapshot_rendering(snapshot, inputs);
     AUTO(strings_free) Strings variables = env_variables(&rendering);
     for (size_t i = 0; i < variables.count; i++) {
         char *value = variables.items[i];
@@ -23,11 +23,12 @@ static void export_plan(const Sizer *sizer) {
 }
 
 int command_exec(const Settings *settings, Error *error) {
-    AUTO(sizer_free) Sizer sizer = sizer_new(settings, PURPOSE_EXEC);
-    int r = write_once(&sizer, error);
+    AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_EXEC);
+    AUTO(snapshot_free) Snapshot snapshot = {0};
+    int r = write_once(&inputs, &snapshot, error);
     if (r != STATUS_DONE)
         return r;
-    export_plan(&sizer);
+    export_plan(&inputs, &snapshot);
 
     execvp(settings->operands[0], settings->operands);
     int cause = errno;

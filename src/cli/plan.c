@@ -1,23 +1,25 @@
 #include "base/cleanup.h"
 #include "cli/command.h"
 #include "cli/report.h"
-#include "output/plan_json.h"
 
 int command_plan(const Settings *settings, Error *error) {
-    AUTO(sizer_free) Sizer sizer = sizer_new(settings, PURPOSE_REPORT);
-    int r = sizer_prepare(&sizer, error);
+    AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_REPORT);
+    AUTO(gathered_free) Gathered gathered = {0};
+    AUTO(snapshot_free) Snapshot snapshot = {0};
+    int r = inputs_load_config(&inputs, error);
+    if (r == 0)
+        r = pipeline_plan(&inputs, &(GatherState){0}, &gathered, &snapshot, error);
     if (r < 0)
         return r;
 
     if (settings->json) {
-        Rendering rendering = sizer_rendering(&sizer);
-        json_auto_t *document = plan_to_json(&rendering, &sizer.request.limits, &sizer.findings);
+        json_auto_t *document = snapshot_to_json(&snapshot, &inputs);
         report_json(document);
     } else {
-        report_limits(&sizer.request.limits, &sizer.plan);
-        report_forks(&sizer.request, &sizer.plan);
-        report_budget(&sizer.plan);
-        report_findings(&sizer.findings);
+        report_limits(&snapshot.request.limits, &snapshot.plan);
+        report_forks(&snapshot.request, &snapshot.plan);
+        report_budget(&snapshot.plan);
+        report_findings(&snapshot.findings);
     }
-    return settings->strict && findings_are_serious(&sizer.findings) ? STATUS_FINDING : STATUS_DONE;
+    return settings->strict && findings_are_serious(&snapshot.findings) ? STATUS_FINDING : STATUS_DONE;
 }

@@ -85,7 +85,7 @@ static void print_row(const char *name, uint64_t count, uint64_t each_bytes, con
     uint64_t bytes = count * each_bytes;
     if (bytes == 0)
         return;
-    uint64_t scale_kib = max_u64(plan->memory_bytes, plan->total_bytes) / KIB;
+    uint64_t scale_kib = max_u64(plan->memory_bytes, plan->budget.total_bytes) / KIB;
     uint64_t filled = max_u64(1, (bytes / KIB * BAR_WIDTH + scale_kib / 2) / scale_kib);
     AUTO_FREE char *parts =
         count > 1 ? str_format("%s x %s", label_number(count).text, label_number(each_bytes / MIB).text) : NULL;
@@ -102,12 +102,12 @@ void report_budget(const Plan *plan) {
     uint64_t clients = shape_clients(plan->shape);
     report_heading("Memory, with every heap full");
     print_row("fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
-    print_row("fork overhead", plan->forks, plan->fork_overhead_bytes, plan, DIM);
+    print_row("fork overhead", plan->forks, jvm_overhead_bytes(plan->fork_heap_bytes), plan, DIM);
     print_row("parent heap", 1, plan->shape.parent_heap_bytes, plan, CYAN);
-    print_row("parent overhead", 1, plan->parent_overhead_bytes, plan, DIM);
-    print_row("child processes", clients, plan->external_bytes / clients, plan, DIM);
-    print_row("reserve", 1, plan->reserve_bytes, plan, DIM);
-    print_row("total", 1, plan->total_bytes, plan, plan->fits ? GREEN : RED);
+    print_row("parent overhead", 1, plan->budget.parent_overhead_bytes, plan, DIM);
+    print_row("child processes", clients, plan->budget.external_bytes / clients, plan, DIM);
+    print_row("reserve", 1, plan->budget.reserve_bytes, plan, DIM);
+    print_row("total", 1, plan->budget.total_bytes, plan, plan->fits ? GREEN : RED);
 }
 
 void report_findings(const Findings *findings) {

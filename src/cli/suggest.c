@@ -4,7 +4,6 @@
 #include "base/label.h"
 #include "cli/command.h"
 #include "cli/report.h"
-#include "output/plan_json.h"
 #include "plan/constants.h"
 #include "plan/inverse.h"
 
@@ -21,9 +20,9 @@ static void print_settings(const Plan *plan) {
     printf("cpus: %s\nmem_limit: %sm\n", cores.text, mib.text);
 }
 
-static int solve(const Sizer *sizer, Request *request, Error *error) {
-    const Settings *settings = sizer->settings;
-    *request = sizer_request(sizer, &(Limits){0});
+static int solve(const Inputs *inputs, Request *request, Error *error) {
+    const Settings *settings = &inputs->settings;
+    *request = inputs_request(inputs, &(Limits){0});
     if (!settings->policy.num_clients || !settings->heap_bytes)
         return error_input(error, "suggest needs --num-clients N and --heap SIZE");
     if (settings->heap_bytes < HEAP_FLOOR_BYTES)
@@ -38,34 +37,31 @@ static int solve(const Sizer *sizer, Request *request, Error *error) {
 }
 
 int command_suggest(const Settings *settings, Error *error) {
-    Settings solved = *settings;
-    AUTO(sizer_free) Sizer sizer = sizer_new(&solved, PURPOSE_REPORT);
-    Request *request = &sizer.request;
-    int r = sizer_load_config(&sizer, error);
+    AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_REPORT);
+    Request solved = {0};
+    int r = inputs_load_config(&inputs, error);
     if (r == 0)
-        r = solve(&sizer, request, error);
+        r = solve(&inputs, &solved, error);
     if (r < 0)
         return r;
 
     /* From here on it is `plan` on the suggested limits. */
-    solved.policy = request->policy;
-    sizer.sources.limits = request->limits;
-    sizer_plan(&sizer);
-    Request as_given = *request;
+    inputs.settings.policy = solved.policy;
+    AUTO(snapshot_free) Snapshot snapshot = snapshot_plan(&inputs, &solved.limits);
+    Request as_given = snapshot.request;
     as_given.policy.min_heap_bytes = settings->policy.min_heap_bytes;
-    if (!shape_equal(plan_make(&as_given).shape, sizer.plan.shape))
-        RAISE(&sizer.findings, FINDING_SETTING_NEEDED, label_mib(settings->heap_bytes).text,
+    if (!shape_equal(plan_make(&as_given).shape, snapshot.plan.shape))
+        RAISE(&snapshot.findings, FINDING_SETTING_NEEDED, label_mib(settings->heap_bytes).text,
               label_quantity(settings->heap_bytes).text);
 
     if (settings->json) {
-        Rendering rendering = sizer_rendering(&sizer);
-        json_auto_t *document = plan_to_json(&rendering, &request->limits, &sizer.findings);
+        json_auto_t *document = snapshot_to_json(&snapshot, &inputs);
         report_json(document);
     } else {
-        report_limits(&request->limits, &sizer.plan);
-        report_forks(request, &sizer.plan);
-        report_findings(&sizer.findings);
-        print_settings(&sizer.plan);
+        report_limits(&solved.limits, &snapshot.plan);
+        report_forks(&snapshot.request, &snapshot.plan);
+        report_findings(&snapshot.findings);
+        print_settings(&snapshot.plan);
     }
-    return settings->strict && findings_are_serious(&sizer.findings) ? STATUS_FINDING : STATUS_DONE;
+    return settings->strict && findings_are_serious(&snapshot.findings) ? STATUS_FINDING : STATUS_DONE;
 }

@@ -7,9 +7,9 @@
 int command_watch(const Settings *settings, Error *error) {
     signal(SIGPIPE, SIG_IGN); /* a log reader that has gone must not end the updates */
     signal(SIGXFSZ, SIG_IGN); /* nor a log file at its size limit */
-    AUTO(sizer_free) Sizer sizer = sizer_new(settings, PURPOSE_WATCH);
-    int r = sizer_load_config(&sizer, error);
+    AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_WATCH);
+    int r = inputs_load_config(&inputs, error);
     if (r == 0)
-        r = daemon_run(&sizer, error);
-    return r > 0 ? STATUS_FINDING : r;
+        r = daemon_run(&inputs, error);
+    return r == RUN_REFUSED ? STATUS_FINDING : r;
 }

@@ -3,46 +3,40 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "cli/command.h"
-#include "kube/events.h"
 
 /* Tika is waiting for us to exit. */
 enum { EVENTS_WAIT_MS = 3000 };
 
-static void post_events(Sizer *sizer) {
-    ApiReport *report = &sizer->sources.api;
-    if (!sizer->settings->kube_container || report->stale)
+static void post_events(const Settings *settings, State *state, Snapshot *snapshot) {
+    ApiReport *report = &state->gather.api;
+    if (!settings->kube_container || report->stale)
         return;
-    api_post_events(report, sizer->settings, &(Posted){0}, &sizer->findings,
-                    clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
+    api_post_events(report, settings, &(Posted){0}, &snapshot->findings, clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
     if (*report->error.text)
-        RAISE(&sizer->findings, FINDING_API_UNAVAILABLE, report->error.text);
+        RAISE(&snapshot->findings, FINDING_API_UNAVAILABLE, report->error.text);
+    announce_findings(&state->announced, &snapshot->findings, &snapshot->plan);
 }
 
-static int plan_and_publish(Sizer *sizer, Error *error) {
-    int r = sizer_prepare(sizer, error);
-    if (r < 0)
-        return r;
-    bool refused = sizer->settings->strict && findings_are_serious(&sizer->findings);
-    r = refused ? 0 : sizer_publish(sizer, error);
-    if (r < 0)
-        return r;
-    if (!refused)
-        announce_plan(&sizer->announced, &sizer->plan, &sizer->request.limits);
-    post_events(sizer);
-    announce_findings(&sizer->announced, &sizer->findings, &sizer->plan);
-    return refused ? STATUS_FINDING : STATUS_DONE;
-}
-
-int write_once(Sizer *sizer, Error *error) {
+int write_once(Inputs *inputs, Snapshot *snapshot, Error *error) {
     /* A log reader that has gone must not end us, and Tika must not inherit that choice. */
     sighandler_t before = signal(SIGPIPE, SIG_IGN);
-    int r = plan_and_publish(sizer, error);
-    if (r == STATUS_DONE)
-        signal(SIGPIPE, before);
-    return r;
+    int r = inputs_load_config(inputs, error);
+    if (r < 0)
+        return r;
+    AUTO(state_free) State state = state_new(inputs);
+    gather_await_api(&inputs->settings, &state.gather);
+    r = pipeline_run(inputs, &state, snapshot, error);
+    if (r < 0)
+        return r;
+    post_events(&inputs->settings, &state, snapshot);
+    if (r == RUN_REFUSED)
+        return STATUS_FINDING;
+    signal(SIGPIPE, before);
+    return STATUS_DONE;
 }
 
 int command_write(const Settings *settings, Error *error) {
-    AUTO(sizer_free) Sizer sizer = sizer_new(settings, PURPOSE_WRITE);
-    return write_once(&sizer, error);
+    AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_WRITE);
+    AUTO(snapshot_free) Snapshot snapshot = {0};
+    return write_once(&inputs, &snapshot, error);
 }

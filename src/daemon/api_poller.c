@@ -20,18 +20,17 @@ enum {
 };
 
 static void run_exchange(ApiPoller *poller) {
-    Sizer *sizer = poller->sizer;
     Exchange *exchange = poller->exchange;
     /* The lock must not outlive a killed daemon, nor the child a resolver that ignores the deadline. */
-    directory_close(&sizer->directory);
+    directory_close(&poller->state->directory);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(EXCHANGE_MS / MS_PER_SECOND * 2);
 
     /* The findings from before the first answer may be ones that it settles. */
     bool informed = exchange->report.pod.spec.answered;
     uint64_t deadline_ms = poller->started_ms + EXCHANGE_MS;
-    if (sources_ask_api(&exchange->report, sizer->settings, deadline_ms) == 0 && informed)
-        api_post_events(&exchange->report, sizer->settings, &exchange->posted, &sizer->findings, deadline_ms);
+    if (api_get_pod(&exchange->report, poller->settings, deadline_ms) == 0 && informed)
+        api_post_events(&exchange->report, poller->settings, &exchange->posted, poller->findings, deadline_ms);
     exchange->finished = true;
 }
 
@@ -45,17 +44,17 @@ static void reap(ApiPoller *poller) {
 }
 
 static uint64_t next_delay_ms(const ApiPoller *poller) {
-    uint64_t interval_ms = poller->sizer->settings->interval_ms;
+    uint64_t interval_ms = poller->settings->interval_ms;
     if (poller->failures == 0)
         return interval_ms;
     uint64_t factor = UINT64_C(1) << min_u64(poller->failures - 1, MAX_DOUBLINGS);
-    if (!poller->sizer->sources.known)
+    if (!poller->state->published)
         return min_u64(min_u64(interval_ms, LEAST_GAP_MS) * factor, MAX_WAITING_BACKOFF_MS);
     return min_u64(min_u64(interval_ms, EXCHANGE_MS) * factor, MAX_BACKOFF_MS);
 }
 
 static void finish(ApiPoller *poller, int cause) {
-    ApiReport *report = &poller->sizer->sources.api;
+    ApiReport *report = &poller->state->gather.api;
     reap(poller);
     if (poller->exchange->finished) {
         *report = poller->exchange->report;
@@ -107,7 +106,7 @@ static int on_time(sd_event_source *source, uint64_t now_us, void *context) {
     (void)source, (void)now_us;
     ApiPoller *poller = context;
     poller->started_ms = clock_ms(CLOCK_MONOTONIC);
-    *poller->exchange = (Exchange){.report = poller->sizer->sources.api, .posted = poller->posted};
+    *poller->exchange = (Exchange){.report = poller->state->gather.api, .posted = poller->posted};
     int r = start_child(poller);
     if (r < 0)
         finish(poller, r);
@@ -126,11 +125,11 @@ int api_poller_start(ApiPoller *poller, sd_event *event) {
 }
 
 void api_poller_nudge(ApiPoller *poller, bool limits_changed) {
-    const ApiReport *report = &poller->sizer->sources.api;
-    bool due = events_due(&poller->posted, &poller->sizer->findings);
+    const ApiReport *report = &poller->state->gather.api;
+    bool due = events_due(&poller->posted, poller->findings);
     if (!poller->timer || poller->child || *report->error.text || !(due || limits_changed))
         return;
-    uint64_t gap_ms = min_u64(LEAST_GAP_MS, poller->sizer->settings->interval_ms);
+    uint64_t gap_ms = min_u64(LEAST_GAP_MS, poller->settings->interval_ms);
     uint64_t elapsed_ms = clock_ms(CLOCK_MONOTONIC) - poller->started_ms;
     timer_set(poller->timer, gap_ms - min_u64(elapsed_ms, gap_ms));
 }

@@ -6,8 +6,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "kube/events.h"
-#include "sizer/sizer.h"
+#include "sizer/pipeline.h"
 
 typedef struct {
     ApiReport report;
@@ -16,7 +15,9 @@ typedef struct {
 } Exchange;
 
 typedef struct {
-    Sizer *sizer;
+    const Settings *settings;
+    State *state;
+    const Findings *findings; /* the latest */
     void (*on_answer)(void *context);
     void *context;
 
@@ -29,7 +30,7 @@ typedef struct {
     unsigned failures;
 } ApiPoller;
 
-/* Starts the first exchange. The first three members must be set. */
+/* Starts the first exchange. The members up to `context` must be set. */
 int api_poller_start(ApiPoller *poller, sd_event *event);
 
 /* Brings the next exchange forward if the limits have just changed or an Event is due, unless the server is failing. */

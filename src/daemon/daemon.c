@@ -9,52 +9,44 @@
 #include "base/label.h"
 #include "daemon/api_poller.h"
 #include "daemon/inotify.h"
-#include "daemon/recycler.h"
 #include "daemon/timer.h"
+#include "guard/recycler.h"
 
 /* A read that fails in the middle of someone's change is tried once more before anything is said. */
-enum { SECOND_LOOK_MS = 100, MAX_REREADS = 3 };
+enum { SECOND_LOOK_MS = 100 };
 
 typedef struct {
-    Sizer *sizer;
+    Inputs *inputs;
+    State state;
+    Snapshot snapshot;
+
     sd_event *event;
     sd_event_source *poll;
     Inotify inotify;
     ApiPoller api;
     Recycler recycler;
 
-    bool ready;
-    bool read_failed;
-    Error reload_error;    /* empty unless the last SIGHUP failed */
+    char *status;          /* as the service manager was last told */
     uint64_t memory_bytes; /* of the last plan */
     uint64_t peak_bytes;   /* the largest total that a JVM still running may have been sized for */
     Error *fatal;
 } Daemon;
 
-/* A path that becomes watched only after it was read may have changed in between. */
-static int gather(Daemon *daemon, Error *error) {
-    Sizer *sizer = daemon->sizer;
-    int r = sources_read(&sizer->sources, sizer->settings, error);
-    for (int i = 0; inotify_follow(&daemon->inotify, &sizer->sources.watch_paths) && i < MAX_REREADS; i++)
-        r = sources_read(&sizer->sources, sizer->settings, error);
-    return r;
-}
-
-static void review_self(const Daemon *daemon, const Error *read_error) {
-    Findings *findings = &daemon->sizer->findings;
-    if (read_error)
-        RAISE(findings, FINDING_LIMIT_UNREADABLE, read_error->text);
-    if (*daemon->reload_error.text)
-        RAISE(findings, FINDING_RELOAD_FAILED, daemon->reload_error.text);
-    if (daemon->inotify.failure)
-        RAISE(findings, FINDING_POLLING_ONLY,
-              daemon->inotify.failure == -ENOSPC ? "no watches are left" : strerror(-daemon->inotify.failure));
+static bool follow(void *context, const Strings *paths) {
+    Daemon *daemon = context;
+    bool added = inotify_follow(&daemon->inotify, paths);
+    int failure = daemon->inotify.failure;
+    findings_clear(&daemon->state.standing, FINDING_POLLING_ONLY);
+    if (failure)
+        RAISE(&daemon->state.standing, FINDING_POLLING_ONLY,
+              failure == -ENOSPC ? "no watches are left" : strerror(-failure));
+    return added;
 }
 
 /* Without --pid nothing tells when the old forks are gone, so this is said at each shrink and never stands. */
 static void announce_blind_shrink(Daemon *daemon) {
-    const Plan *plan = &daemon->sizer->plan;
-    if (!settings_follow_tika(daemon->sizer->settings) && plan->memory_bytes < daemon->memory_bytes &&
+    const Plan *plan = &daemon->snapshot.plan;
+    if (!settings_follow_tika(&daemon->inputs->settings) && plan->memory_bytes < daemon->memory_bytes &&
         plan->memory_bytes < daemon->peak_bytes) {
         AUTO(findings_free) Findings once = {0};
         RAISE(&once, FINDING_RESTART_NEEDED, "JVMs that started before this shrink", label_mib(daemon->peak_bytes).text,
@@ -62,78 +54,57 @@ static void announce_blind_shrink(Daemon *daemon) {
         announce_findings(&(Announced){0}, &once, plan);
     }
     daemon->memory_bytes = plan->memory_bytes;
-    daemon->peak_bytes = max_u64(daemon->peak_bytes, plan->total_bytes);
+    daemon->peak_bytes = max_u64(daemon->peak_bytes, plan->budget.total_bytes);
 }
 
-static void announce(Daemon *daemon) {
-    Sizer *sizer = daemon->sizer;
-    announce_findings(&sizer->announced, &sizer->findings, sizer->sources.known ? &sizer->plan : NULL);
-}
-
-static void stop(Daemon *daemon, int result, const Error *error) {
-    *daemon->fatal = *error;
-    sd_event_exit(daemon->event, result);
-}
-
-static void wait_for_api(Daemon *daemon) {
-    const Error *failure = &daemon->sizer->sources.api.error;
+static void announce_waiting(Daemon *daemon) {
+    AUTO(findings_free) Findings findings = {0};
+    const Error *failure = &daemon->state.gather.api.error;
     if (*failure->text)
-        RAISE(&daemon->sizer->findings, FINDING_API_UNAVAILABLE, failure->text);
-    announce(daemon);
+        RAISE(&findings, FINDING_API_UNAVAILABLE, failure->text);
+    announce_findings(&daemon->state.announced, &findings, NULL);
 }
 
-static void publish(Daemon *daemon) {
-    Sizer *sizer = daemon->sizer;
-    Error error = {0};
-    if (!daemon->ready && sizer->settings->strict && findings_are_serious(&sizer->findings)) {
-        announce(daemon);
-        stop(daemon, 1, &error);
-        return;
-    }
-    int r = sizer_publish(sizer, &error);
-    if (r < 0 && !daemon->ready) {
-        stop(daemon, r, &error);
-        return;
-    }
-    if (r < 0)
-        RAISE(&sizer->findings, FINDING_WRITE_FAILED, error.text);
-    bool news = r == 0 && announce_plan(&sizer->announced, &sizer->plan, &sizer->request.limits);
-    announce(daemon);
-    announce_blind_shrink(daemon);
-    if (news)
-        sd_notifyf(0, "%sSTATUS=%s", daemon->ready ? "" : "READY=1\n", sizer->announced.plan_line);
-    daemon->ready = true;
+static void notify_manager(Daemon *daemon) {
+    const char *line = daemon->state.announced.plan_line;
+    if (!daemon->status || !str_equal(daemon->status, line))
+        sd_notifyf(0, "%sSTATUS=%s", daemon->status ? "" : "READY=1\n", line);
+    str_assign(&daemon->status, line);
+}
+
+static bool recycle(Daemon *daemon) {
+    const Settings *settings = &daemon->inputs->settings;
+    if (settings->recycle_forks && findings_have(&daemon->snapshot.findings, FINDING_RESTART_NEEDED))
+        return recycler_step(&daemon->recycler, settings->root, &daemon->snapshot.tika, settings->recycle_grace_ms);
+    recycler_reset(&daemon->recycler);
+    return false;
 }
 
 static void update(Daemon *daemon, bool limits_changed) {
-    Sizer *sizer = daemon->sizer;
+    uint64_t delay_ms = daemon->inputs->settings.interval_ms;
     Error error = {0};
-    int r = gather(daemon, &error);
-    bool failed = r < 0 || *sizer->sources.tika_error.text;
-    bool look_again = failed && !daemon->read_failed && daemon->ready;
-    daemon->read_failed = failed;
-    timer_set(daemon->poll,
-              look_again ? min_u64(SECOND_LOOK_MS, sizer->settings->interval_ms) : sizer->settings->interval_ms);
-
-    if (r == -EAGAIN && !daemon->ready) {
-        wait_for_api(daemon);
-    } else if (r < 0 && !daemon->ready) {
-        stop(daemon, r, &error);
-    } else if (!look_again) {
-        sizer_plan(sizer);
-        review_self(daemon, r < 0 ? &error : NULL);
-        publish(daemon);
-        if (sizer->settings->kube_container)
-            api_poller_nudge(&daemon->api, limits_changed);
-        if (sizer->settings->recycle_forks && recycler_step(&daemon->recycler, sizer))
-            timer_set(daemon->poll, min_u64(RECYCLE_STEP_MS, sizer->settings->interval_ms));
+    int r = pipeline_run(daemon->inputs, &daemon->state, &daemon->snapshot, &error);
+    if (r == RUN_LOOK_AGAIN) {
+        delay_ms = min_u64(delay_ms, SECOND_LOOK_MS);
+    } else if (r == -EAGAIN) {
+        announce_waiting(daemon);
+    } else if (r != RUN_DONE) {
+        *daemon->fatal = error;
+        sd_event_exit(daemon->event, r);
+    } else {
+        announce_blind_shrink(daemon);
+        notify_manager(daemon);
+        api_poller_nudge(&daemon->api, limits_changed);
+        if (recycle(daemon))
+            delay_ms = min_u64(delay_ms, RECYCLE_STEP_MS);
     }
+    timer_set(daemon->poll, delay_ms);
 }
 
 static void on_change(void *context) {
     Daemon *daemon = context;
     /* A failure right after a change is as likely to be the middle of the next one. */
-    daemon->read_failed = daemon->sizer->announced.standing[FINDING_LIMIT_UNREADABLE];
+    daemon->state.read_failed = findings_have(&daemon->snapshot.findings, FINDING_LIMIT_UNREADABLE);
     update(daemon, true);
 }
 
@@ -156,8 +127,9 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
     }
     /* A pipe can be read only once, and opening it again could wait for ever. */
     Error error = {0};
-    bool failed = S_ISREG(daemon->sizer->config.file.st_mode) && sizer_load_config(daemon->sizer, &error) < 0;
-    daemon->reload_error = failed ? error : (Error){0};
+    findings_clear(&daemon->state.standing, FINDING_RELOAD_FAILED);
+    if (S_ISREG(daemon->inputs->config.file.st_mode) && inputs_load_config(daemon->inputs, &error) < 0)
+        RAISE(&daemon->state.standing, FINDING_RELOAD_FAILED, error.text);
     update(daemon, true);
     return 0;
 }
@@ -178,28 +150,39 @@ static int add_signals(Daemon *daemon) {
 static int start(Daemon *daemon) {
     int r = sd_event_new(&daemon->event);
     daemon->inotify = (Inotify){.event = daemon->event, .on_change = on_change, .context = daemon};
-    daemon->api = (ApiPoller){.sizer = daemon->sizer, .on_answer = on_api_answer, .context = daemon};
+    daemon->api = (ApiPoller){
+        .settings = &daemon->inputs->settings,
+        .state = &daemon->state,
+        .findings = &daemon->snapshot.findings,
+        .on_answer = on_api_answer,
+        .context = daemon,
+    };
+    daemon->state.follow = follow;
+    daemon->state.context = daemon;
     if (r >= 0)
         r = add_signals(daemon);
     if (r >= 0)
         r = sd_event_set_watchdog(daemon->event, true);
     if (r >= 0)
         r = timer_new(daemon->event, &daemon->poll, on_poll, daemon);
-    if (r >= 0 && daemon->sizer->settings->kube_container)
+    if (r >= 0 && daemon->inputs->settings.kube_container)
         r = api_poller_start(&daemon->api, daemon->event);
     return r;
 }
 
 static void daemon_free(Daemon *daemon) {
-    recycler_free(&daemon->recycler);
+    free(daemon->status);
+    snapshot_free(&daemon->snapshot);
+    state_free(&daemon->state);
+    recycler_reset(&daemon->recycler);
     api_poller_free(&daemon->api);
     inotify_free(&daemon->inotify);
     sd_event_source_unref(daemon->poll);
     sd_event_unref(daemon->event);
 }
 
-int daemon_run(Sizer *sizer, Error *error) {
-    AUTO(daemon_free) Daemon daemon = {.sizer = sizer, .fatal = error};
+int daemon_run(Inputs *inputs, Error *error) {
+    AUTO(daemon_free) Daemon daemon = {.inputs = inputs, .state = state_new(inputs), .fatal = error};
     int r = start(&daemon);
     if (r < 0)
         return error_system(error, r, "cannot start the event loop");

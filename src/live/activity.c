@@ -24,11 +24,11 @@ static uint64_t main_thread_wakeups(const char *root, pid_t pid) {
     return line_number(text_str(&status), "voluntary_ctxt_switches:", 0);
 }
 
-Activity activity_sample(const char *root, const ProcessTable *processes, const Process *fork) {
+Activity activity_sample(const char *root, const Tree *tree, const Process *fork) {
     Activity activity = {.process = *fork, .wakeups = main_thread_wakeups(root, fork->pid)};
-    for (size_t i = 0; i < processes->count; i++)
-        if (process_same(&processes->items[i], fork) || processes->items[i].parent_pid == fork->pid)
-            activity.cpu_ticks += processes->items[i].cpu_ticks;
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->members[i].fork_pid == fork->pid)
+            activity.cpu_ticks += tree->members[i].process.cpu_ticks;
     return activity;
 }
 

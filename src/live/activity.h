@@ -1,7 +1,7 @@
 /* Whether a fork is at work, told from outside by two samples a few hundred milliseconds apart. */
 #pragma once
 
-#include "proc/process.h"
+#include "live/tree.h"
 
 typedef struct {
     Process process;
@@ -9,7 +9,7 @@ typedef struct {
     uint64_t wakeups;   /* of Java's main thread, which sleeps while idle and polls while a document is parsed */
 } Activity;
 
-Activity activity_sample(const char *root, const ProcessTable *processes, const Process *fork);
+Activity activity_sample(const char *root, const Tree *tree, const Process *fork);
 
 /* Whether it used next to no CPU between the samples. It may still be waiting on something. */
 bool activity_quiet(const Activity *before, const Activity *after);

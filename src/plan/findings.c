@@ -146,21 +146,23 @@ static char *fill(const char *wording, const char *const *details) {
     return str_printable(text_str(&text));
 }
 
-static void finding_free(Finding *finding) {
-    free(finding->message);
-    free(finding->fix);
-    *finding = (Finding){0};
+void findings_clear(Findings *findings, FindingCode code) {
+    free(findings->of[code].message);
+    free(findings->of[code].fix);
+    findings->of[code] = (Finding){0};
 }
 
 void findings_raise(Findings *findings, FindingCode code, const char *const *details) {
-    finding_free(&findings->of[code]);
+    findings_clear(findings, code);
     findings->of[code] = (Finding){fill(WORDINGS[code].message, details), fill(WORDINGS[code].fix, details)};
 }
 
-void findings_copy(Findings *findings, const Findings *from, FindingCode code) {
-    if (findings_have(from, code)) {
-        str_assign(&findings->of[code].message, from->of[code].message);
-        str_assign(&findings->of[code].fix, from->of[code].fix);
+void findings_add_all(Findings *findings, const Findings *more) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
+        if (!findings_have(more, code))
+            continue;
+        str_assign(&findings->of[code].message, more->of[code].message);
+        str_assign(&findings->of[code].fix, more->of[code].fix);
     }
 }
 
@@ -177,7 +179,7 @@ bool findings_are_serious(const Findings *findings) {
 
 void findings_free(Findings *findings) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
-        finding_free(&findings->of[code]);
+        findings_clear(findings, code);
 }
 
 const char *finding_name(FindingCode code) {

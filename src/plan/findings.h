@@ -65,8 +65,10 @@ typedef struct {
 #define RAISE(findings, code, ...) findings_raise(findings, code, (const char *const[]){__VA_ARGS__, NULL})
 void findings_raise(Findings *findings, FindingCode code, const char *const *details);
 
-/* Raises a finding as it stands in `from`, if it does. */
-void findings_copy(Findings *findings, const Findings *from, FindingCode code);
+/* Raises all that stands in `more`, in place of what stood with those codes. */
+void findings_add_all(Findings *findings, const Findings *more);
+
+void findings_clear(Findings *findings, FindingCode code);
 
 bool findings_have(const Findings *findings, FindingCode code);
 

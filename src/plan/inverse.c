@@ -11,7 +11,7 @@ typedef struct {
 static bool granted(Wish *wish, uint64_t memory_mib) {
     wish->request.limits.of[MEMORY] = limit_stated(memory_mib * MIB, "");
     Plan plan = plan_make(&wish->request);
-    return plan.fits && plan_heaps_keep_share(&plan) && plan.shape.num_clients >= wish->num_clients &&
+    return plan.fits && budget_heaps_keep_share(&plan.budget) && plan.shape.num_clients >= wish->num_clients &&
            plan_client_heap_bytes(&plan) >= wish->client_heap_bytes;
 }
 

@@ -15,36 +15,12 @@ bool shape_equal(Shape a, Shape b) {
            a.parent_heap_bytes == b.parent_heap_bytes;
 }
 
-uint64_t jvm_overhead_bytes(uint64_t heap_bytes) {
-    return JVM_OVERHEAD_BYTES + divide_up(heap_bytes * JVM_OVERHEAD_PERCENT, 100 * MIB) * MIB;
-}
-
-static uint64_t reserve_bytes(Reserve reserve, uint64_t memory_bytes) {
-    uint64_t ppm = reserve.set ? reserve.ppm : RESERVE_PPM;
-    return reserve.bytes + divide_up(memory_bytes / MIB * ppm, PPM_WHOLE) * MIB;
-}
-
 void plan_account(Plan *plan, const Policy *policy) {
-    uint64_t parent_heap_bytes = plan->shape.parent_heap_bytes;
     plan->forks = shape_forks(plan->shape);
-    plan->fork_overhead_bytes = jvm_overhead_bytes(plan->fork_heap_bytes);
-    plan->parent_overhead_bytes =
-        plan->shape.mode == MODE_WATCHDOG ? WATCHDOG_OVERHEAD_BYTES : jvm_overhead_bytes(parent_heap_bytes);
-    plan->external_bytes = shape_clients(plan->shape) * policy->external_bytes;
-    plan->reserve_bytes = reserve_bytes(policy->reserve, plan->memory_bytes);
-    plan->total_bytes = parent_heap_bytes + plan->parent_overhead_bytes +
-                        plan->forks * (plan->fork_heap_bytes + plan->fork_overhead_bytes) + plan->external_bytes +
-                        plan->reserve_bytes;
-    /* Whole MiB, like the reserve, so that one more byte of limit can never cost a fit. */
-    plan->fits = plan->total_bytes <= round_down(plan->memory_bytes, MIB);
-}
-
-uint64_t plan_heaps_bytes(const Plan *plan) {
-    return plan->shape.parent_heap_bytes + shape_forks(plan->shape) * plan->fork_heap_bytes;
-}
-
-bool plan_heaps_keep_share(const Plan *plan) {
-    return plan_heaps_bytes(plan) <= plan->memory_bytes * HEAP_SHARE_PERCENT / 100;
+    plan->budget = budget_new(plan->memory_bytes, policy, shape_clients(plan->shape));
+    budget_add_parent(&plan->budget, plan->shape.mode, plan->shape.parent_heap_bytes);
+    budget_add_forks(&plan->budget, plan->forks, plan->fork_heap_bytes);
+    plan->fits = budget_fits(&plan->budget);
 }
 
 uint64_t plan_client_heap_bytes(const Plan *plan) {
@@ -69,13 +45,16 @@ uint64_t plan_cores_needed(const Request *request, uint64_t num_clients) {
     return request->workload.pools * num_clients * cores_per_client(request) + PARENT_CORES;
 }
 
+uint64_t plan_memory_bytes(const Limits *limits) {
+    const Limit *memory = &limits->of[MEMORY];
+    return memory->state == LIMIT_SET ? memory->usable.amount : memory->usable.amount * UNLIMITED_MEMORY_PERCENT / 100;
+}
+
 /* A plan with only the amounts to plan for. */
 static Plan plan_begin(const Limits *limits) {
-    Plan plan = {.millicores = limits->of[CPU].usable.amount, .memory_bytes = limits->of[MEMORY].usable.amount};
+    Plan plan = {.millicores = limits->of[CPU].usable.amount, .memory_bytes = plan_memory_bytes(limits)};
     if (limits->of[CPU].state != LIMIT_SET)
         plan.millicores = min_u64(plan.millicores, max_u64(UNLIMITED_MILLICORES, limits->request_millicores));
-    if (limits->of[MEMORY].state != LIMIT_SET)
-        plan.memory_bytes = plan.memory_bytes * UNLIMITED_MEMORY_PERCENT / 100;
     plan.cores = divide_up(plan.millicores, MILLICORES_PER_CORE);
     return plan;
 }
@@ -99,7 +78,8 @@ static bool just_fits(Plan plan, const Policy *policy, uint64_t fork_heap_bytes)
 
 static bool has_room(Plan plan, const Policy *policy, uint64_t fork_heap_bytes) {
     plan.fork_heap_bytes = fork_heap_bytes;
-    return just_fits(plan, policy, fork_heap_bytes) && plan_heaps_keep_share(&plan);
+    plan_account(&plan, policy);
+    return plan.fits && budget_heaps_keep_share(&plan.budget);
 }
 
 static uint64_t largest_heap_bytes(const Plan *plan, const Policy *policy) {

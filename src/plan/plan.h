@@ -1,7 +1,7 @@
 /* The arithmetic: a pure function from a request to a plan. */
 #pragma once
 
-#include "plan/request.h"
+#include "plan/budget.h"
 
 /* What a running parent cannot change. */
 typedef struct {
@@ -27,11 +27,7 @@ typedef struct {
 
     /* What plan_account() derives from the above. */
     uint64_t forks;
-    uint64_t fork_overhead_bytes;
-    uint64_t parent_overhead_bytes;
-    uint64_t external_bytes;
-    uint64_t reserve_bytes;
-    uint64_t total_bytes;
+    Budget budget;
     bool fits;
 } Plan;
 
@@ -44,10 +40,6 @@ Plan plan_for_shape(const Request *request, Shape shape);
 /* Adds up the budget of a plan whose memory, shape and fork sizes are filled in. */
 void plan_account(Plan *plan, const Policy *policy);
 
-/* The parent's and the forks' heaps together, and whether they keep to their share of the limit. */
-uint64_t plan_heaps_bytes(const Plan *plan);
-bool plan_heaps_keep_share(const Plan *plan);
-
 /* The heap that each client can count on, which in a shared fork is a part of it. */
 uint64_t plan_client_heap_bytes(const Plan *plan);
 
@@ -57,10 +49,10 @@ uint64_t plan_min_heap_bytes(const Policy *policy, uint64_t clients);
 /* The cores at which the CPU rule allows `num_clients` in each pool. */
 uint64_t plan_cores_needed(const Request *request, uint64_t num_clients);
 
-uint64_t cores_beside_parent(uint64_t cores);
+/* The memory to plan for, which is half of the machine's where there is no limit. */
+uint64_t plan_memory_bytes(const Limits *limits);
 
-/* What a JVM holds beyond its heap. */
-uint64_t jvm_overhead_bytes(uint64_t heap_bytes);
+uint64_t cores_beside_parent(uint64_t cores);
 
 uint64_t shape_clients(Shape shape);
 uint64_t shape_forks(Shape shape);

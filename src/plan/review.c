@@ -45,12 +45,12 @@ static void review_limits(const Limits *limits, const Plan *plan, Findings *find
         RAISE(findings, FINDING_SHARED_LIMIT, shared.data);
 }
 
-void review_cores(const Plan *plan, const char *remedy, Findings *findings) {
-    uint64_t clients = shape_clients(plan->shape);
+void review_cores(const Plan *plan, Shape shape, const char *remedy, Findings *findings) {
+    uint64_t clients = shape_clients(shape);
     uint64_t needed = clients * MIN_FORK_CORES + PARENT_CORES;
     if (plan->cores < MIN_FORK_CORES)
         RAISE(findings, FINDING_TOO_FEW_CORES, label_cpus(plan->millicores).text);
-    if (plan->shape.mode != MODE_WATCHDOG && clients > 1 && needed > plan->cores)
+    if (shape.mode != MODE_WATCHDOG && clients > 1 && needed > plan->cores)
         RAISE(findings, FINDING_OVER_PROVISIONED, label_number(clients).text, label_number(needed).text,
               label_number(plan->cores).text, remedy);
 }
@@ -66,10 +66,10 @@ static void review_parent(const Request *request, const Plan *plan, Findings *fi
 }
 
 static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *fix, Findings *findings) {
-    uint64_t heaps_bytes = plan_heaps_bytes(plan);
+    uint64_t heaps_bytes = plan->budget.heaps_bytes;
     if (!plan->fits)
         RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text, label_mib(plan->memory_bytes).text, fix);
-    if (!plan_heaps_keep_share(plan))
+    if (!budget_heaps_keep_share(&plan->budget))
         RAISE(findings, FINDING_HEAP_OVERCOMMIT, label_mib(heaps_bytes).text,
               label_number(divide_up(heaps_bytes / KIB * 100, plan->memory_bytes / KIB ?: 1)).text,
               label_mib(plan->memory_bytes).text, fix);
@@ -83,8 +83,8 @@ static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix,
 
 static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
     review_limits(&request->limits, plan, findings);
-    review_cores(plan, plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints",
-                 findings);
+    review_cores(plan, plan->shape,
+                 plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints", findings);
     review_parent(request, plan, findings);
 }
 
@@ -115,12 +115,12 @@ static const char *way_to_need_less(const Request *request, const Plan *plan) {
 }
 
 static void review_our_budget(const Request *request, const Plan *plan, Findings *findings) {
-    if (plan->fits && plan_heaps_keep_share(plan))
+    if (plan->fits && budget_heaps_keep_share(&plan->budget))
         return;
     uint64_t limit_bytes = limit_for(request, plan, 0);
     AUTO_FREE char *fix = memory_fix(limit_bytes, way_to_need_less(request, plan));
     /* A heap that we had to cut below the floor understates the need. */
-    review_budget(plan, heap_is_users(request) || !limit_bytes ? plan->total_bytes : limit_bytes, fix, findings);
+    review_budget(plan, heap_is_users(request) || !limit_bytes ? plan->budget.total_bytes : limit_bytes, fix, findings);
 }
 
 static void review_our_heap(const Request *request, const Plan *plan, Findings *findings) {
@@ -143,6 +143,6 @@ void review_plan(const Request *request, const Plan *plan, Findings *findings) {
 
 void review_unaided(const Request *request, const Plan *plan, Findings *findings) {
     review_surroundings(request, plan, findings);
-    review_budget(plan, plan->total_bytes, USE_THE_SIZER, findings);
+    review_budget(plan, plan->budget.total_bytes, USE_THE_SIZER, findings);
     review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients", findings);
 }

@@ -91,25 +91,32 @@ int process_strings(const char *root, pid_t pid, const char *name, Strings *stri
     return r;
 }
 
+const Process *process_table_find(const ProcessTable *table, pid_t pid) {
+    for (size_t i = 0; i < table->count; i++)
+        if (table->items[i].pid == pid)
+            return &table->items[i];
+    return NULL;
+}
+
 ProcessTable process_table_read(const char *root) {
-    ProcessTable processes = {0};
+    ProcessTable table = {0};
     AUTO_FREE char *path = str_format("%s/proc", root);
     DIR *directory = opendir(path);
     if (!directory)
-        return processes;
+        return table;
     for (struct dirent *entry = NULL; (entry = readdir(directory));) {
         uint64_t pid = 0;
         Process process = {0};
         if (parse_integer(entry->d_name, &pid) < 0 || process_read(root, (pid_t)pid, &process) < 0)
             continue;
-        processes.items = array_grow(processes.items, processes.count, sizeof process);
-        processes.items[processes.count++] = process;
+        table.items = array_grow(table.items, table.count, sizeof process);
+        table.items[table.count++] = process;
     }
     closedir(directory);
-    return processes;
+    return table;
 }
 
-void process_table_free(ProcessTable *processes) {
-    free(processes->items);
-    *processes = (ProcessTable){0};
+void process_table_free(ProcessTable *table) {
+    free(table->items);
+    *table = (ProcessTable){0};
 }

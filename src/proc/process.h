@@ -39,6 +39,9 @@ uint64_t process_start_ms(const Process *process);
 /* The words of the command line, or the variables: `name` is "cmdline" or "environ". */
 int process_strings(const char *root, pid_t pid, const char *name, Strings *strings);
 
-/* Every process that can be seen. */
+/* The process with this id in the table, or NULL. */
+const Process *process_table_find(const ProcessTable *table, pid_t pid);
+
+/* Every process that can be seen. This is the one walk of /proc. */
 ProcessTable process_table_read(const char *root);
-void process_table_free(ProcessTable *processes);
+void process_table_free(ProcessTable *table);

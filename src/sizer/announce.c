@@ -20,11 +20,11 @@ static Strings fields_of(const char *message_id, const Plan *plan) {
     strings_add(&fields, "TIKA_SIZER_NUM_CLIENTS=%s", label_number(plan->shape.num_clients).text);
     strings_add(&fields, "TIKA_SIZER_FORKS=%s", label_number(plan->forks).text);
     strings_add(&fields, "TIKA_SIZER_HEAP_BYTES=%s", label_number(plan->fork_heap_bytes).text);
-    strings_add(&fields, "TIKA_SIZER_TOTAL_BYTES=%s", label_number(plan->total_bytes).text);
+    strings_add(&fields, "TIKA_SIZER_TOTAL_BYTES=%s", label_number(plan->budget.total_bytes).text);
     return fields;
 }
 
-bool announce_plan(Announced *announced, const Plan *plan, const Limits *limits) {
+void announce_plan(Announced *announced, const Plan *plan, const Limits *limits) {
     AUTO_FREE char *sizes = str_format(
         "cpus=%s, memory=%s, numClients=%s, forks=%s, slice=%s, heap=%s, parentHeap=%s",
         label_cpus(plan->millicores).text, label_quantity(round_down(plan->memory_bytes, MIB)).text,
@@ -32,7 +32,7 @@ bool announce_plan(Announced *announced, const Plan *plan, const Limits *limits)
         label_jvm_size(plan->fork_heap_bytes).text, label_jvm_size(plan->shape.parent_heap_bytes).text);
     /* Another source for the same numbers is not news. */
     if (announced->plan_line && str_equal(sizes, announced->plan_line))
-        return false;
+        return;
     str_assign(&announced->plan_line, sizes);
 
     AUTO_FREE char *message =
@@ -40,7 +40,6 @@ bool announce_plan(Announced *announced, const Plan *plan, const Limits *limits)
                    source_name(limits->of[CPU].usable.source), source_name(limits->of[MEMORY].usable.source));
     AUTO(strings_free) Strings fields = fields_of(PLAN_ID, plan);
     log_entry(&(LogEntry){.priority = LOG_INFO, .message = message, .fields = &fields});
-    return true;
 }
 
 static void log_finding(FindingCode code, const Finding *finding, const Plan *plan) {

@@ -9,8 +9,7 @@ typedef struct {
     bool standing[FINDING_COUNT];
 } Announced;
 
-/* Returns whether the plan was new. */
-bool announce_plan(Announced *announced, const Plan *plan, const Limits *limits);
+void announce_plan(Announced *announced, const Plan *plan, const Limits *limits);
 
 /* `plan` supplies the numbers for the journal, and is NULL before there is one. */
 void announce_findings(Announced *announced, const Findings *findings, const Plan *plan);

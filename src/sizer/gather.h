@@ -1,46 +1,33 @@
-/* Gathers the limits from the sources that the settings name. */
+/* The pipeline's first step: the limits, from the sources that the settings name, and the processes that run. */
 #pragma once
 
-#include "kube/events.h"
-#include "limits/kube_pod.h"
 #include "limits/merge.h"
 #include "proc/process.h"
-#include "sizer/settings.h"
+#include "sizer/api.h"
 
-/* The last exchange with the API server, which is not asked at every reading. */
-typedef struct {
-    KubePod pod; /* the last one that came, if any */
-    bool stale;  /* the latest request for it failed */
-    Error error; /* empty if all went well */
-} ApiReport;
-
+/* What one gathering leaves for the next. */
 typedef struct {
     ApiReport api;
     LastLimits last;
+    Process tika;  /* the last one seen */
+    Limits limits; /* the last that could be read; all zero before that */
+} GatherState;
 
-    Process tika; /* the last one seen */
-    bool tika_runs;
-    Error tika_error; /* why its limits cannot be read, where another source stands in; or empty */
+typedef struct {
+    Limits limits;
+    ProcessTable processes; /* empty unless --pid names Tika */
+    Process tika;           /* its pid is 0 unless it runs and can be read */
+    Findings findings;      /* about a source that failed where the limits are known without it */
+    Strings watch_paths;    /* whose change would change the limits */
+} Gathered;
 
-    bool known;
-    Limits limits; /* the last that could be read */
-    Strings watch_paths;
-} Sources;
+/* Fills *gathered, which must be empty. After a failure it holds the last limits that could be read. -EAGAIN while only
+ * the API server could tell the limits and has not. */
+int gather(const Settings *settings, GatherState *state, Gathered *gathered, Error *error);
+void gathered_free(Gathered *gathered);
 
-/* Looks for the process that --pid names, and sets tika_runs. */
-int sources_find_tika(Sources *sources, const Settings *settings, Error *error);
+/* For a command that runs once: waits briefly for the API server, if the settings name it. */
+void gather_await_api(const Settings *settings, GatherState *state);
 
-/* Reads the limits afresh. -EAGAIN while only the API server could tell them and has not. */
-int sources_read(Sources *sources, const Settings *settings, Error *error);
-
-/* The same for a command that runs once, which waits briefly for the API server. */
-int sources_read_once(Sources *sources, const Settings *settings, Error *error);
-
-/* Gets the pod, and waits for the answer. */
-int sources_ask_api(ApiReport *report, const Settings *settings, uint64_t deadline_ms);
-
-/* Posts the Events that are due about the report's pod. A failure goes into the report. */
-void api_post_events(ApiReport *report, const Settings *settings, Posted *posted, const Findings *findings,
-                     uint64_t deadline_ms);
-
-void sources_free(Sources *sources);
+/* Finds the process that --pid names among those in the table, and leaves it in state->tika. */
+int gather_find_tika(const Settings *settings, const ProcessTable *table, GatherState *state, Error *error);

@@ -45,6 +45,13 @@ int java_read(const char *root, const Process *process, Java *java) {
     return 0;
 }
 
+int java_read_whole(const char *root, const Process *process, Java *java) {
+    int r = java_read(root, process, java);
+    if (r == 0)
+        process_strings(root, process->pid, "environ", &java->env.variables);
+    return r;
+}
+
 void java_free(Java *java) {
     process_env_free(&java->env);
     strings_free(&java->jvm_args);
@@ -69,15 +76,17 @@ static bool is_tika(const char *root, const Process *process) {
     return java_read(root, process, &java) == 0 && (java.role == ROLE_TIKA || java.role == ROLE_SERVER);
 }
 
-int java_find_tika(const char *root, Process *tika, Error *error) {
-    AUTO(process_table_free) ProcessTable processes = process_table_read(root);
+/* Tika 3's child is not a second Tika, and nor is a fork in the instant before its exec. */
+static bool started_by_tika(const char *root, const ProcessTable *table, const Process *process) {
+    const Process *parent = process_table_find(table, process->parent_pid);
+    return parent && is_tika(root, parent);
+}
+
+int java_find_tika(const char *root, const ProcessTable *table, Process *tika, Error *error) {
     const Process *found = NULL;
-    for (size_t i = 0; i < processes.count; i++) {
-        const Process *process = &processes.items[i];
-        Process parent = {0};
-        /* Tika 3's child is not a second Tika, and nor is a fork in the instant before its exec. */
-        if (!is_tika(root, process) ||
-            (process_read(root, process->parent_pid, &parent) == 0 && is_tika(root, &parent)))
+    for (size_t i = 0; i < table->count; i++) {
+        const Process *process = &table->items[i];
+        if (!is_tika(root, process) || started_by_tika(root, table, process))
             continue;
         if (found)
             return error_set(error, -EEXIST, "--pid auto: more than one Tika runs (pids %d and %d); name one",

@@ -20,10 +20,14 @@ typedef struct {
 
 /* Fills *java, which must be empty, or leaves it so. -ENOEXEC for a process that is no JVM. */
 int java_read(const char *root, const Process *process, Java *java);
+
+/* The same, with its variables. */
+int java_read_whole(const char *root, const Process *process, Java *java);
+
 void java_free(Java *java);
 
 /* The value of a program option, as in `-c FILE`, `--config FILE` or `--config=FILE`, or NULL. */
 const char *java_option(const Java *java, const char *short_name, const char *long_name);
 
 /* Finds the one Tika that runs. -ESRCH when there is none. */
-int java_find_tika(const char *root, Process *tika, Error *error);
+int java_find_tika(const char *root, const ProcessTable *table, Process *tika, Error *error);

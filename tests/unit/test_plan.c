@@ -132,7 +132,7 @@ static void the_largest_inputs_do_not_overflow(UNUSED void **state) {
     request.workload = (Workload){.pools = MAX_POOLS, .num_clients = MAX_CLIENTS, .fork.heap_bytes = MAX_BYTES};
     request.policy = (Policy){.parent_heap_bytes = MAX_BYTES, .external_bytes = 1024 * GIB};
     Plan plan = plan_make(&request);
-    assert_in_range(plan.total_bytes, MAX_BYTES * MAX_POOLS * MAX_CLIENTS, INT64_MAX);
+    assert_in_range(plan.budget.total_bytes, MAX_BYTES * MAX_POOLS * MAX_CLIENTS, INT64_MAX);
     assert_false(plan.fits);
 }
 

@@ -58,10 +58,10 @@ static void a_fitting_plan_never_passes_its_limit(UNUSED void **state) {
         if (!plan.fits)
             continue;
         fitting++;
-        assert_in_range(plan.total_bytes, worst_case_bytes(&request, plan.shape, plan.fork_heap_bytes),
+        assert_in_range(plan.budget.total_bytes, worst_case_bytes(&request, plan.shape, plan.fork_heap_bytes),
                         request.limits.of[MEMORY].usable.amount);
         if (!request.workload.fork.heap_bytes)
-            assert_true(plan_heaps_bytes(&plan) * 4 <= plan.memory_bytes * 3 && plan.fork_heap_bytes >= 256 * MIB);
+            assert_true(plan.budget.heaps_bytes * 4 <= plan.memory_bytes * 3 && plan.fork_heap_bytes >= 256 * MIB);
     }
     assert_true(fitting > 10000);
 }

@@ -1,0 +1,45 @@
+#include "cli/check_health.h"
+
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+#include "base/label.h"
+#include "tika/jvm_options.h"
+
+/* Every JVM is throttled while it starts, so a few periods prove nothing. */
+enum { THROTTLED_PERCENT = 25, MIN_PERIODS = 100 };
+
+/* Tika runs OCR whenever it finds the program on its PATH. Returns a new string, or NULL. */
+static char *find_tesseract(const ProcessEnv *env) {
+    AUTO_FREE char *directories = str_format("%s", process_env_variable(env, "PATH") ?: "/usr/bin");
+    for (char *rest = directories, *directory = NULL; (directory = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = str_format("%s/tesseract", directory);
+        AUTO_FREE char *reached = process_env_path(env, path);
+        if (access(reached, F_OK) == 0)
+            return str_format("%s", path);
+    }
+    return NULL;
+}
+
+void review_health(const LiveTika *tika, const Usage *usage, Findings *findings) {
+    const ProcessEnv *env = &tika->java.env;
+    if (usage->periods >= MIN_PERIODS && usage->throttled_periods >= usage->periods * THROTTLED_PERCENT / 100)
+        RAISE(findings, FINDING_CPU_THROTTLED, label_number(usage->throttled_periods * 100 / usage->periods).text,
+              label_number(usage->periods).text);
+    if (usage->oom_kills > 0)
+        RAISE(findings, FINDING_OOM_KILLED, label_number(usage->oom_kills).text);
+
+    AUTO(jvm_options_free) JvmOptions options = {0};
+    jvm_options_launch(&options, env, &tika->java.jvm_args);
+    const char *temp_dir = options.temp_dir ?: "/tmp";
+    AUTO_FREE char *reached = process_env_path(env, temp_dir);
+    struct statfs file_system;
+    if (statfs(reached, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC)
+        RAISE(findings, FINDING_TEMP_ON_TMPFS, temp_dir);
+
+    AUTO_FREE char *tesseract = process_env_variable(env, "OMP_THREAD_LIMIT") ? NULL : find_tesseract(env);
+    if (tesseract)
+        RAISE(findings, FINDING_OCR_THREADS_UNLIMITED, tesseract);
+}

@@ -1,0 +1,42 @@
+#include "plan/budget.h"
+
+#include "plan/constants.h"
+
+uint64_t jvm_overhead_bytes(uint64_t heap_bytes) {
+    return JVM_OVERHEAD_BYTES + divide_up(heap_bytes * JVM_OVERHEAD_PERCENT, 100 * MIB) * MIB;
+}
+
+static uint64_t reserve_bytes(Reserve reserve, uint64_t memory_bytes) {
+    uint64_t ppm = reserve.set ? reserve.ppm : RESERVE_PPM;
+    return reserve.bytes + divide_up(memory_bytes / MIB * ppm, PPM_WHOLE) * MIB;
+}
+
+Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients) {
+    Budget budget = {
+        .memory_bytes = memory_bytes,
+        .external_bytes = clients * policy->external_bytes,
+        .reserve_bytes = reserve_bytes(policy->reserve, memory_bytes),
+    };
+    budget.total_bytes = budget.external_bytes + budget.reserve_bytes;
+    return budget;
+}
+
+void budget_add_parent(Budget *budget, Mode mode, uint64_t heap_bytes) {
+    budget->parent_overhead_bytes = mode == MODE_WATCHDOG ? WATCHDOG_OVERHEAD_BYTES : jvm_overhead_bytes(heap_bytes);
+    budget->heaps_bytes += heap_bytes;
+    budget->total_bytes += heap_bytes + budget->parent_overhead_bytes;
+}
+
+void budget_add_forks(Budget *budget, uint64_t count, uint64_t heap_bytes) {
+    budget->heaps_bytes += count * heap_bytes;
+    budget->total_bytes += count * (heap_bytes + jvm_overhead_bytes(heap_bytes));
+}
+
+bool budget_fits(const Budget *budget) {
+    /* Whole MiB, like the reserve, so that one more byte of limit can never cost a fit. */
+    return budget->total_bytes <= round_down(budget->memory_bytes, MIB);
+}
+
+bool budget_heaps_keep_share(const Budget *budget) {
+    return budget->heaps_bytes <= budget->memory_bytes * HEAP_SHARE_PERCENT / 100;
+}

@@ -1,0 +1,27 @@
+/* What a set of JVMs adds up to with every heap full. Each JVM is added with a heap of its own. */
+#pragma once
+
+#include "plan/request.h"
+
+typedef struct {
+    uint64_t memory_bytes; /* what it must fit in */
+    uint64_t heaps_bytes;
+    uint64_t parent_overhead_bytes;
+    uint64_t external_bytes;
+    uint64_t reserve_bytes;
+    uint64_t total_bytes;
+} Budget;
+
+/* A budget that holds the reserve and the child processes of so many clients, and no JVM yet. */
+Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients);
+
+void budget_add_parent(Budget *budget, Mode mode, uint64_t heap_bytes);
+void budget_add_forks(Budget *budget, uint64_t count, uint64_t heap_bytes);
+
+bool budget_fits(const Budget *budget);
+
+/* Whether the heaps together keep to their share of the memory. */
+bool budget_heaps_keep_share(const Budget *budget);
+
+/* What a JVM holds beyond its heap. */
+uint64_t jvm_overhead_bytes(uint64_t heap_bytes);

@@ -1,0 +1,44 @@
+/* The pipeline that the commands share: gather, plan, publish, observe, record, announce.
+ *
+ * It keeps no picture of the world to update. Each run reads everything again, and writes or logs only what differs. */
+#pragma once
+
+#include "output/history.h"
+#include "output/publish.h"
+#include "sizer/announce.h"
+#include "sizer/gather.h"
+#include "sizer/snapshot.h"
+
+/* What one run leaves for the next. */
+typedef struct {
+    GatherState gather;
+    bool read_failed; /* at the last run */
+    bool published;   /* from then on, every failure is a finding */
+    Directory directory;
+    Argfiles argfiles;
+    History history;
+    Announced announced;
+
+    /* The caller's part, which a command that runs once leaves empty. */
+    Findings standing; /* about the caller itself */
+    /* Gets the paths that were read. Returns whether one is newly watched, and so may have changed unseen. */
+    bool (*follow)(void *context, const Strings *paths);
+    void *context;
+} State;
+
+/* Takes up what an earlier sizer left in the output directory. */
+State state_new(const Inputs *inputs);
+void state_free(State *state);
+
+enum {
+    RUN_DONE,
+    RUN_REFUSED,    /* by --strict, before anything was written */
+    RUN_LOOK_AGAIN, /* a read failed, perhaps in the middle of someone's change; nothing was said */
+};
+
+/* Returns one of the above, and replaces *snapshot unless it is RUN_LOOK_AGAIN. It fails only until a plan has been
+ * published, and with -EAGAIN while that waits for the API server. */
+int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *error);
+
+/* The first two steps alone, once. Fills *gathered and *snapshot, which must be empty. */
+int pipeline_plan(const Inputs *inputs, GatherState *state, Gathered *gathered, Snapshot *snapshot, Error *error);

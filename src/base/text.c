@@ -78,6 +78,14 @@ bool str_lists(const char *list, const char *separators, const char *word) {
     return false;
 }
 
+/* FNV-1a */
+uint64_t str_hash(const char *string) {
+    uint64_t value = UINT64_C(0xcbf29ce484222325);
+    for (; *string; string++)
+        value = (value ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
+    return value;
+}
+
 bool str_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }

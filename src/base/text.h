@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -39,6 +40,7 @@ char *str_trim(char *string);
 /* Whether `word` is one of the items of `list`, which any of `separators` divide. */
 bool str_lists(const char *list, const char *separators, const char *word);
 
+uint64_t str_hash(const char *string);
 bool str_equal(const char *a, const char *b);
 bool str_ends_with(const char *string, const char *suffix);
 bool str_is_utf8(const char *string);

@@ -18,16 +18,18 @@ static void print_comparison(const Verdict *verdict) {
     report_heading(heading);
     print_row("", live_runs(&verdict->running) ? (Label){"running"} : (Label){"unaided"}, (Label){"tika-sizer"});
     print_row("numClients", label_number(tikas->shape.num_clients), label_number(ours->shape.num_clients));
-    print_row("forks", label_number(tikas->forks), label_number(ours->forks));
+    bool tika_3 = ours->shape.mode == MODE_WATCHDOG;
+    print_row(tika_3 ? "servers" : "forks", label_number(tikas->forks), label_number(ours->forks));
     print_row("CPUs for each", label_number(tikas->fork_cpus), label_number(ours->fork_cpus));
     print_row("heap for each", label_mib(tikas->fork_heap_bytes), label_mib(ours->fork_heap_bytes));
-    print_row("parent heap", label_mib(tikas->shape.parent_heap_bytes), label_mib(ours->shape.parent_heap_bytes));
+    print_row(tika_3 ? "watchdog heap" : "parent heap", label_mib(tikas->shape.parent_heap_bytes),
+              label_mib(ours->shape.parent_heap_bytes));
     print_row("with every heap full", label_mib(tikas->budget.total_bytes), label_mib(ours->budget.total_bytes));
     print_row("fits", tikas->fits ? (Label){"yes"} : (Label){"no"}, ours->fits ? (Label){"yes"} : (Label){"no"});
 }
 
 static void print_jvm(const char *role, const Jvm *jvm) {
-    printf("  %-7s%-9dheap up to %-12s%s resident\n", role, jvm->process.pid, label_mib(jvm->heap_bytes).text,
+    printf("  %-6s %-9dheap up to %-12s%s resident\n", role, jvm->process.pid, label_mib(jvm->heap_bytes).text,
            label_mib(jvm->process.resident_bytes).text);
 }
 
@@ -35,15 +37,17 @@ static void print_running(const Verdict *verdict) {
     const LiveTika *tika = &verdict->running;
     const Usage *usage = &verdict->usage;
     report_heading("Running now");
-    print_jvm("parent", &tika->parent);
+    print_jvm(parent_noun(tika->shape.mode), &tika->parent);
     for (size_t i = 0; i < tika->fork_count; i++)
-        print_jvm("fork", &tika->forks[i]);
+        print_jvm(fork_noun(tika->shape.mode), &tika->forks[i]);
     if (tika->fork_count == 0)
-        puts("  no fork: Tika starts them on demand");
-    printf("  cgroup: %s of %s in use, page cache included; %s; throttled in %s of %s\n",
-           label_mib(usage->memory_bytes).text, label_mib(verdict->tikas.memory_bytes).text,
-           label_count(usage->oom_kills, "OOM kill").text, label_number(usage->throttled_periods).text,
-           label_count(usage->periods, "period").text);
+        puts(tika->shape.mode == MODE_WATCHDOG ? "  no server: the watchdog is starting one"
+                                               : "  no fork: Tika starts them on demand");
+    printf("  cgroup: %s", label_mib(usage->memory_bytes).text);
+    if (verdict->sized.request.limits.of[MEMORY].state == LIMIT_SET)
+        printf(" of %s", label_mib(verdict->tikas.memory_bytes).text);
+    printf(" in use, page cache included; %s; throttled in %s of %s\n", label_count(usage->oom_kills, "OOM kill").text,
+           label_number(usage->throttled_periods).text, label_count(usage->periods, "period").text);
 }
 
 static void print_metrics(const Verdict *verdict) {

@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "cli/check_health.h"
 #include "cli/check_server.h"
+#include "cli/parse.h"
 #include "live/activity.h"
 #include "live/review.h"
 #include "plan/review.h"
@@ -34,6 +35,7 @@ static int adopt_running_tika(Verdict *verdict, GatherState *state, Error *error
     if (java_read_whole(settings->root, &state->tika, &tika) < 0)
         return error_input(error, "--pid %d: not a Java process; --pid auto finds Tika's", state->tika.pid);
 
+    settings_adopt(settings, &tika.env);
     const char *config = java_option(&tika, "-c", "--config");
     if (config && !settings->config_path) {
         verdict->config_path = process_env_path(&tika.env, config);
@@ -60,7 +62,7 @@ static void correct_by_sight(Plan *model, const LiveTika *tika, const Request *r
     if (tika->wired)
         model->shape = tika->shape;
     model->shape.parent_heap_bytes = tika->parent.heap_bytes;
-    model->fork_heap_bytes = largest_bytes ?: tika->next_heap_bytes ?: model->fork_heap_bytes;
+    model->fork_heap_bytes = largest_bytes ?: tika->wired ? tika->next_heap_bytes : model->fork_heap_bytes;
     plan_account(model, &request->policy);
     if (tika->wired) { /* its forks may differ in size */
         model->budget.total_bytes = live_budget(tika, request).total_bytes;
@@ -102,13 +104,14 @@ static void review_metrics(Verdict *verdict) {
 
 static void review_running(Verdict *verdict) {
     const LiveTika *tika = &verdict->running;
-    verdict->usage = usage_read(verdict->inputs.settings.root, tika->parent.process.pid);
+    char *const *cgroups = verdict->gathered.enforcing_cgroup;
+    verdict->usage = usage_read(verdict->inputs.settings.root, tika->parent.process.pid, cgroups[MEMORY], cgroups[CPU]);
     review_health(tika, &verdict->usage, &verdict->findings);
     /* A Tika that takes none of our files is not half wired, only unaided. */
-    if (tika->wired || tika->parent.heap_is_ours)
-        live_review_wiring(tika, "OUTPUT_DIR", &verdict->findings);
+    if (tika->directory)
+        live_review_wiring(tika, tika->directory, &verdict->findings);
     if (tika->wired)
-        live_review_fit(tika, &verdict->sized.request, &verdict->sized.plan, false, &verdict->findings);
+        live_review_fit(tika, &verdict->sized.request, &verdict->sized.plan, RECYCLING_OFF, &verdict->findings);
 }
 
 static void judge_tikas_sizes(Verdict *verdict) {
@@ -127,11 +130,28 @@ static void judge_tikas_sizes(Verdict *verdict) {
     review_unaided(request, &verdict->tikas, &verdict->findings);
     /* In Tika 3, what the child inherits is the usual way to size it. */
     if (launch.version != TIKA_3)
-        jvm_review_inherited(&inputs->env, tika->wired, &verdict->findings);
+        jvm_review_inherited(&inputs->env, live_sized(tika), &verdict->findings);
 }
 
-static void plan_without_configs_sizes(Verdict *verdict) {
-    config_discard_sizes(&verdict->inputs.config);
+/* Takes the user's config, from which the one that Tika runs with was written, if Tika's environment names it. */
+static bool load_original_config(Inputs *inputs) {
+    const char *original = process_env_variable(&inputs->env, "TIKA_SIZER_CONFIG");
+    if (!original)
+        return false;
+    AUTO_FREE char *path = process_env_path(&inputs->env, original);
+    Settings before = inputs->settings;
+    struct stat status;
+    inputs->settings.config_path = path;
+    parse_boolean(process_env_variable(&inputs->env, "TIKA_SIZER_OVERRIDE_CONFIG") ?: "",
+                  &inputs->settings.override_config);
+    bool loaded = stat(path, &status) == 0 && S_ISREG(status.st_mode) && inputs_load_config(inputs, &(Error){0}) == 0;
+    inputs->settings = before;
+    return loaded;
+}
+
+static void plan_from_users_sizes(Verdict *verdict, bool override_config) {
+    if (override_config || !load_original_config(&verdict->inputs))
+        config_discard_sizes(&verdict->inputs.config);
     snapshot_free(&verdict->sized);
     verdict->sized = snapshot_plan(&verdict->inputs, &verdict->gathered.limits);
     findings_add_all(&verdict->sized.findings, &verdict->gathered.findings);
@@ -139,14 +159,15 @@ static void plan_without_configs_sizes(Verdict *verdict) {
 
 static void judge(Verdict *verdict, const Process *tika, bool override_config) {
     const Gathered *gathered = &verdict->gathered;
+    LiveSources sources = {
+        .root = verdict->inputs.settings.root, .processes = &gathered->processes, .request = &verdict->sized.request};
     if (tika->pid)
-        verdict->running =
-            live_read(verdict->inputs.settings.root, &gathered->processes, tika, &verdict->sized.request);
+        verdict->running = live_read(&sources, tika);
     judge_tikas_sizes(verdict);
     findings_add_all(&verdict->findings, &gathered->findings);
     /* The sizes in a config that we wrote are not the user's. */
     if (override_config || (verdict->running.wired && verdict->config_path))
-        plan_without_configs_sizes(verdict);
+        plan_from_users_sizes(verdict, override_config);
     if (live_runs(&verdict->running))
         review_running(verdict);
     review_metrics(verdict);

@@ -5,6 +5,13 @@
 
 #include "cli/values.h"
 
+/* Where an option's value can come from. */
+typedef enum {
+    SCOPE_FLAG,     /* the command line alone */
+    SCOPE_VARIABLE, /* also our own environment */
+    SCOPE_PLAN,     /* also, for check --pid, that of the Tika which was sized with it */
+} Scope;
+
 typedef struct {
     const char *group; /* its heading in --help */
     const char *name;
@@ -12,7 +19,7 @@ typedef struct {
     size_t field;      /* in Settings */
     unsigned commands; /* CommandId bits */
     const char *help;
-    bool flag_only; /* it has no environment variable */
+    Scope scope;
 } Option;
 
 enum { MAX_OPTIONS = 64 };

@@ -7,7 +7,6 @@
 #include "base/cleanup.h"
 #include "base/http.h"
 #include "cli/options.h"
-#include "plan/constants.h"
 
 enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_GRACE_MS = 30000 };
 
@@ -69,30 +68,54 @@ static int take_words(char **words, Invocation *invocation, const char **given, 
     return 0;
 }
 
+static uint64_t bit_of(const Option *option) {
+    return UINT64_C(1) << (option - OPTIONS);
+}
+
+/* A new string. */
+static char *variable_of(const Option *option) {
+    char *variable = str_format("TIKA_SIZER_%s", option->name);
+    for (char *at = variable; *at; at++)
+        *at = (char)(*at == '-' ? '_' : toupper(*at));
+    return variable;
+}
+
 static int apply(const Option *option, const char *origin, const char *value, Settings *settings, Error *error) {
-    if (!value || !*value || option->kind->parse(value, (char *)settings + option->field))
+    if (!value || !*value)
         return 0;
-    /* A URL may carry a password. */
-    return error_input(error, "%s: '%s' is not %s", origin, option->kind == &VALUE_URL ? "..." : value,
-                       option->kind->expected);
+    if (!option->kind->parse(value, (char *)settings + option->field)) /* a URL may carry a password */
+        return error_input(error, "%s: '%s' is not %s", origin, option->kind == &VALUE_URL ? "..." : value,
+                           option->kind->expected);
+    settings->given |= bit_of(option);
+    return 0;
 }
 
 static int apply_option(const Option *option, const char *given, Settings *settings, Error *error) {
-    if ((given && *given) || option->flag_only) {
+    if ((given && *given) || option->scope == SCOPE_FLAG) {
         AUTO_FREE char *flag = str_format("--%s", option->name);
         return apply(option, flag, given, settings, error);
     }
-    AUTO_FREE char *variable = str_format("TIKA_SIZER_%s", option->name);
-    for (char *at = variable; *at; at++)
-        *at = (char)(*at == '-' ? '_' : toupper(*at));
+    AUTO_FREE char *variable = variable_of(option);
     const char *value = getenv(variable);
     if (option->kind == &VALUE_VERSION && (!value || !*value)) {
         /* The images' own variable is a default only: `check` believes a running Tika first. */
         int r = apply(option, "TIKA_VERSION", getenv("TIKA_VERSION"), settings, error);
         settings->version.set = false;
+        settings->given &= ~bit_of(option);
         return r;
     }
     return apply(option, variable, value, settings, error);
+}
+
+void settings_adopt(Settings *settings, const ProcessEnv *env) {
+    for (const Option *option = OPTIONS; option->name; option++) {
+        AUTO_FREE char *variable = variable_of(option);
+        Settings with_it = *settings;
+        /* A value that is refused cannot be one that Tika was sized with. */
+        if (option->scope == SCOPE_PLAN && !(settings->given & bit_of(option)) &&
+            apply(option, variable, process_env_variable(env, variable), &with_it, &(Error){0}) == 0)
+            *settings = with_it;
+    }
 }
 
 /* Tika is given this path from another working directory, inside JSON. Links stay, as they may differ there. */
@@ -146,8 +169,6 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
     for (const Option *option = OPTIONS; option->name && r == 0; option++)
         if (option->commands & invocation->command->id)
             r = apply_option(option, given[option - OPTIONS], settings, error);
-    if (settings->policy.external_bytes == UNLIMITED)
-        settings->policy.external_bytes = settings->ocr ? OCR_BYTES : 0;
     if (r == 0)
         r = check_together(invocation->command, settings, error);
     return r == 0 && settings->output_dir ? settle_output_dir(invocation, error) : r;

@@ -12,3 +12,6 @@ typedef struct {
 
 int invocation_parse(char **argv, Invocation *invocation, Error *error);
 void invocation_free(Invocation *invocation);
+
+/* Takes the settings that shape a plan from the variables of a running Tika, where the user has not given them. */
+void settings_adopt(Settings *settings, const ProcessEnv *env);

@@ -53,7 +53,7 @@ void report_limits(const Limits *limits, const Plan *plan) {
 static void print_bound(const Request *request, const Plan *plan) {
     uint64_t next = plan->shape.num_clients + 1;
     if (plan->shape.mode == MODE_WATCHDOG) {
-        printf("  Tika 3 has no pool: one child serves and parses\n");
+        printf("  Tika 3 has no pool: one server parses every request\n");
     } else if (plan->bound_by == BOUND_BY_USER) {
         printf("  the count is set by %s\n", request->policy.num_clients     ? "--num-clients"
                                              : request->workload.num_clients ? "the config's numClients"
@@ -71,8 +71,9 @@ static void print_bound(const Request *request, const Plan *plan) {
 
 void report_forks(const Request *request, const Plan *plan) {
     report_heading("Plan");
-    printf("  %s%s with %s of heap and %s", label_count(plan->forks, "fork").text, plan->forks > 1 ? ", each" : "",
-           label_mib(plan->fork_heap_bytes).text, label_count(plan->fork_cpus, "CPU").text);
+    printf("  %s%s with %s of heap and %s", label_count(plan->forks, fork_noun(plan->shape.mode)).text,
+           plan->forks > 1 ? ", each" : "", label_mib(plan->fork_heap_bytes).text,
+           label_count(plan->fork_cpus, "CPU").text);
     if (plan->shape.mode == MODE_SHARED)
         printf(", shared by %s", label_count(plan->shape.num_clients, "client").text);
     if (plan->shape.pools > 1)
@@ -100,11 +101,13 @@ static void print_row(const char *name, uint64_t count, uint64_t each_bytes, con
 
 void report_budget(const Plan *plan) {
     uint64_t clients = shape_clients(plan->shape);
+    bool tika_3 = plan->shape.mode == MODE_WATCHDOG;
     report_heading("Memory, with every heap full");
-    print_row("fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
-    print_row("fork overhead", plan->forks, jvm_overhead_bytes(plan->fork_heap_bytes), plan, DIM);
-    print_row("parent heap", 1, plan->shape.parent_heap_bytes, plan, CYAN);
-    print_row("parent overhead", 1, plan->budget.parent_overhead_bytes, plan, DIM);
+    print_row(tika_3 ? "server heap" : "fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
+    print_row(tika_3 ? "server overhead" : "fork overhead", plan->forks, jvm_overhead_bytes(plan->fork_heap_bytes),
+              plan, DIM);
+    print_row(tika_3 ? "watchdog heap" : "parent heap", 1, plan->shape.parent_heap_bytes, plan, CYAN);
+    print_row(tika_3 ? "watchdog overhead" : "parent overhead", 1, plan->budget.parent_overhead_bytes, plan, DIM);
     print_row("child processes", clients, plan->budget.external_bytes / clients, plan, DIM);
     print_row("reserve", 1, plan->budget.reserve_bytes, plan, DIM);
     print_row("total", 1, plan->budget.total_bytes, plan, plan->fits ? GREEN : RED);

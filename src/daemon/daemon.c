@@ -11,6 +11,7 @@
 #include "daemon/inotify.h"
 #include "daemon/timer.h"
 #include "guard/recycler.h"
+#include "plan/review.h"
 
 /* A read that fails in the middle of someone's change is tried once more before anything is said. */
 enum { SECOND_LOOK_MS = 100 };
@@ -28,7 +29,7 @@ typedef struct {
 
     char *status;          /* as the service manager was last told */
     uint64_t memory_bytes; /* of the last plan */
-    uint64_t peak_bytes;   /* the largest total that a JVM still running may have been sized for */
+    Budget largest;        /* the largest that a JVM still running may have been sized for */
     Error *fatal;
 } Daemon;
 
@@ -46,15 +47,19 @@ static bool follow(void *context, const Strings *paths) {
 /* Without --pid nothing tells when the old forks are gone, so this is said at each shrink and never stands. */
 static void announce_blind_shrink(Daemon *daemon) {
     const Plan *plan = &daemon->snapshot.plan;
+    const Budget *largest = &daemon->largest;
     if (!settings_follow_tika(&daemon->inputs->settings) && plan->memory_bytes < daemon->memory_bytes &&
-        plan->memory_bytes < daemon->peak_bytes) {
+        plan->memory_bytes < largest->total_bytes && plan->budget.heaps_bytes < largest->heaps_bytes) {
         AUTO(findings_free) Findings once = {0};
-        RAISE(&once, FINDING_RESTART_NEEDED, "JVMs that started before this shrink", label_mib(daemon->peak_bytes).text,
-              label_mib(plan->memory_bytes).text, "restart Tika, or run watch with --pid auto --recycle-forks");
+        RAISE(&once, FINDING_RESTART_NEEDED, "JVMs that started before this shrink",
+              label_mib(largest->total_bytes).text, describe_memory_limit(&daemon->snapshot.request.limits).text,
+              plan->shape.mode == MODE_WATCHDOG ? "restart Tika"
+                                                : "restart Tika, or run watch with --pid auto --recycle-forks");
         announce_findings(&(Announced){0}, &once, plan);
     }
     daemon->memory_bytes = plan->memory_bytes;
-    daemon->peak_bytes = max_u64(daemon->peak_bytes, plan->budget.total_bytes);
+    if (plan->budget.total_bytes > largest->total_bytes)
+        daemon->largest = plan->budget;
 }
 
 static void announce_waiting(Daemon *daemon) {
@@ -74,10 +79,13 @@ static void notify_manager(Daemon *daemon) {
 
 static bool recycle(Daemon *daemon) {
     const Settings *settings = &daemon->inputs->settings;
-    if (settings->recycle_forks && findings_have(&daemon->snapshot.findings, FINDING_RESTART_NEEDED))
-        return recycler_step(&daemon->recycler, settings->root, &daemon->snapshot.tika, settings->recycle_grace_ms);
-    recycler_reset(&daemon->recycler);
-    return false;
+    if (!settings->recycle_forks)
+        return false;
+    bool overflows = findings_have(&daemon->snapshot.findings, FINDING_RESTART_NEEDED);
+    bool again =
+        recycler_step(&daemon->recycler, settings->root, &daemon->snapshot.tika, overflows, settings->recycle_grace_ms);
+    daemon->state.recycling = daemon->recycler.given_up ? RECYCLING_GIVEN_UP : RECYCLING_ON;
+    return again;
 }
 
 static void update(Daemon *daemon, bool limits_changed) {
@@ -174,7 +182,7 @@ static void daemon_free(Daemon *daemon) {
     free(daemon->status);
     snapshot_free(&daemon->snapshot);
     state_free(&daemon->state);
-    recycler_reset(&daemon->recycler);
+    recycler_free(&daemon->recycler);
     api_poller_free(&daemon->api);
     inotify_free(&daemon->inotify);
     sd_event_source_unref(daemon->poll);

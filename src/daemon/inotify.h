@@ -16,7 +16,7 @@ typedef struct {
     int failure; /* a negative errno while some path that exists is not watched */
 } Inotify;
 
-/* Inotify exactly those of the paths that exist. Returns whether one of them was not watched before, in which case a
+/* Watches exactly those of the paths that exist. Returns whether one of them was not watched before, in which case a
  * change to it may have been missed. */
 bool inotify_follow(Inotify *inotify, const Strings *paths);
 

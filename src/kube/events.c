@@ -8,25 +8,18 @@
 #include "base/text.h"
 
 static bool is_due(const Posted *posted, const Findings *findings, FindingCode code) {
-    return findings_have(findings, code) && !posted->of[code] && finding_level(code) >= LEVEL_WARNING &&
-           code != FINDING_API_UNAVAILABLE;
+    return findings_have(findings, code) && posted->news_hash[code] != findings->of[code].news_hash &&
+           finding_level(code) >= LEVEL_WARNING && code != FINDING_API_UNAVAILABLE;
 }
 
 bool events_due(Posted *posted, const Findings *findings) {
     bool due = false;
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
-        posted->of[code] = posted->of[code] && findings_have(findings, code);
+        if (!findings_have(findings, code))
+            posted->news_hash[code] = 0;
         due = due || is_due(posted, findings, code);
     }
     return due;
-}
-
-/* FNV-1a */
-static uint64_t hash(const char *string) {
-    uint64_t value = UINT64_C(0xcbf29ce484222325);
-    for (; *string; string++)
-        value = (value ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
-    return value;
 }
 
 /* no-cpu-limit becomes NoCpuLimit. */
@@ -42,7 +35,7 @@ static json_t *make_event(const KubeApi *api, const char *uid, FindingCode code,
     AUTO_FREE char *message = str_format("%s: %s; fix: %s", finding_name(code), finding->message, finding->fix);
     /* The same warning about the same pod has the same name, so the server turns away a restarted sizer's repeat. */
     AUTO_FREE char *identity = str_format("%s %s %s", api->pod, uid, message);
-    AUTO_FREE char *name = str_format("tika-sizer.%s.%016jx", finding_name(code), (uintmax_t)hash(identity));
+    AUTO_FREE char *name = str_format("tika-sizer.%s.%016jx", finding_name(code), (uintmax_t)str_hash(identity));
     AUTO(text_free) Text reason = reason_of(finding_name(code));
     char now[sizeof "2000-01-01T00:00:00Z"] = "";
     time_t seconds = time(NULL);
@@ -69,7 +62,7 @@ int events_post(const KubeApi *api, const char *uid, Posted *posted, const Findi
         int r = kube_api_call(api, "events", event, deadline_ms, NULL, error);
         if (r < 0 && r != -EEXIST)
             return r;
-        posted->of[code] = true;
+        posted->news_hash[code] = findings->of[code].news_hash;
     }
     return 0;
 }

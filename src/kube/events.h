@@ -5,7 +5,7 @@
 #include "plan/findings.h"
 
 typedef struct {
-    bool of[FINDING_COUNT];
+    uint64_t news_hash[FINDING_COUNT];
 } Posted;
 
 /* Forgets the findings that have cleared, and says whether any that stands is still to be posted. */

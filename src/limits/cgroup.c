@@ -10,6 +10,9 @@
 #include "proc/kernel_text.h"
 #include "proc/process.h"
 
+/* Nine tenths of the three quarters that any node has for pods. */
+enum { MEMORY_QOS_NODE_PERCENT = 67 };
+
 /* Turns a file's content into an amount. The directory is there for a value that takes two files. */
 typedef int Parser(const char *directory, char *content, uint64_t *amount);
 
@@ -96,6 +99,16 @@ static bool may_be_missing(const Walk *walk, const LimitFile *file, const char *
            !str_lists(enabled.data, WHITESPACE, controller);
 }
 
+/* With MemoryQoS, the kubelet gives a container without a limit a memory.high of nine tenths of what the node has for
+ * pods. On a unit of systemd's, the same number is somebody's choice. */
+static bool is_memory_qos(const Walk *walk, const LimitFile *file, const char *directory, uint64_t bytes) {
+    uint64_t node_bytes = walk->probe->machine->capacity[MEMORY].amount;
+    bool is_unit =
+        (str_ends_with(directory, ".slice") || str_ends_with(directory, ".service")) && !strstr(directory, "/kubepods");
+    return str_equal(file->name, "memory.high") && !is_unit && node_bytes != UNLIMITED &&
+           bytes > node_bytes / 100 * MEMORY_QOS_NODE_PERCENT;
+}
+
 static int read_limit_file(const Walk *walk, const LimitFile *file, const char *directory, Error *error) {
     strings_add(walk->probe->watch_paths, "%s/%s", directory, file->name);
     if (file->companion)
@@ -114,10 +127,10 @@ static int read_limit_file(const Walk *walk, const LimitFile *file, const char *
         return error_set(error, -EBADMSG, "%s/%s: %s", directory, file->name,
                          content.length ? "not a limit as the kernel writes it" : "the file is empty");
 
-    Reading *reading = walk->reading;
-    Bound *bound = file->controller == CONTROLLER_CPUSET ? &reading->capacity[CPU]
-                                                         : &reading->limit[resource_of(file->controller)];
-    bound_lower(bound, amount, walk->source, "%s/%s", directory, file->name);
+    Resource resource = resource_of(file->controller);
+    bool is_limit = file->controller != CONTROLLER_CPUSET && !is_memory_qos(walk, file, directory, amount);
+    bound_lower(is_limit ? &walk->reading->limit[resource] : &walk->reading->capacity[resource], amount, walk->source,
+                "%s/%s", directory, file->name);
     return 0;
 }
 
@@ -129,12 +142,20 @@ static int read_level(const Walk *walk, Controller controller, const char *direc
     return r;
 }
 
+/* From there up, --cgroup tells the limits, and goes on telling them while Tika is down. */
+static bool is_named_cgroup(const Walk *walk, const char *directory) {
+    struct stat named;
+    struct stat here;
+    return walk->source == SOURCE_PROCESS && walk->probe->named_cgroup &&
+           stat(walk->probe->named_cgroup, &named) == 0 && stat(directory, &here) == 0 && file_same(&named, &here);
+}
+
 static int read_controller(const Walk *walk, Controller controller, const CgroupPath *path, Error *error) {
     AUTO_FREE char *directory = str_format("%s", path->leaf);
     CgroupPath level = {directory, path->top_length};
-    int r = read_level(walk, controller, directory, true, error);
-    while (r == 0 && cgroup_path_ascend(&level))
-        r = read_level(walk, controller, directory, false, error);
+    int r = 0;
+    for (bool more = true; r == 0 && more && !is_named_cgroup(walk, directory); more = cgroup_path_ascend(&level))
+        r = read_level(walk, controller, directory, str_equal(directory, path->leaf), error);
     if (r < 0)
         return r;
     /* A cgroup that was removed while we read has no files, which is not the same as no limits. */

@@ -33,7 +33,7 @@ static bool near_node_size(uint64_t amount, uint64_t node_amount) {
     return node_amount != UNLIMITED && amount <= node_amount && amount * 100 > node_amount * NEAR_NODE_PERCENT;
 }
 
-int downward_read(const Probe *probe, const Downward *volume, const Reading *node, Reading *reading, Error *error) {
+int downward_read(const Probe *probe, const Downward *volume, Reading *reading, Error *error) {
     /* The kubelet swaps a link in the directory, so the files themselves never change. */
     strings_add(probe->watch_paths, "%s", volume->directory);
     AUTO_FREE char *inside = str_format("%s/.", volume->directory);
@@ -51,8 +51,8 @@ int downward_read(const Probe *probe, const Downward *volume, const Reading *nod
         if (r < 0)
             return r;
 
-        bool believed =
-            volume->declared[resource] || request == limit || !near_node_size(limit, node->capacity[resource].amount);
+        bool believed = volume->declared[resource] || request == limit ||
+                        !near_node_size(limit, probe->machine->capacity[resource].amount);
         bound_lower(believed ? &reading->limit[resource] : &reading->doubtful[resource], limit ?: UNLIMITED,
                     SOURCE_DOWNWARD, "%s/%s_limit", volume->directory, resource_name(resource));
         if (resource == CPU)

@@ -8,5 +8,4 @@ typedef struct {
     bool declared[RESOURCE_COUNT]; /* the pod's spec is known to set this limit */
 } Downward;
 
-/* `node` holds the machine's capacity, which tells a limit from the stand-in for none. */
-int downward_read(const Probe *probe, const Downward *volume, const Reading *node, Reading *reading, Error *error);
+int downward_read(const Probe *probe, const Downward *volume, Reading *reading, Error *error);

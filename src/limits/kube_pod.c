@@ -38,6 +38,10 @@ static int read_limits(const json_t *owner, const char *origin, Reading *reading
     return 0;
 }
 
+static bool has_limit(const Reading *reading, Resource resource) {
+    return reading->limit[resource].amount != UNLIMITED;
+}
+
 static int parse_pod(const json_t *document, const char *name, KubePod *pod, Error *error) {
     const json_t *spec = json_object_get(document, "spec");
     const json_t *status = json_object_get(document, "status");
@@ -49,17 +53,27 @@ static int parse_pod(const json_t *document, const char *name, KubePod *pod, Err
         return error_set(error, -EACCES, "the pod has no container named '%s'", name);
 
     Reading whole_pod = reading_empty();
+    Reading whole_pod_status = reading_empty();
     int r = read_limits(container, "the container's spec", &pod->spec, error);
     if (r == 0)
         r = read_amount(container, "requests", CPU, &pod->spec.request_millicores, error);
     if (r == 0)
         r = read_limits(spec, "the pod's spec.resources", &whole_pod, error);
-    if (r == 0 && json_object_get(state, "resources"))
+    if (r == 0)
         r = read_limits(state, "the container's status", &pod->status, error);
+    if (r == 0)
+        r = read_limits(status, "the pod's status.resources", &whole_pod_status, error);
 
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         whole_pod.shared[resource] = whole_pod.limit[resource].amount < pod->spec.limit[resource].amount;
+        /* The kubelet leaves a limit out of the status while it has nothing to report, which lifts no limit. */
+        pod->status.partial[resource] = !has_limit(&pod->status, resource) &&
+                                        (has_limit(&pod->spec, resource) ||
+                                         (has_limit(&whole_pod, resource) && !has_limit(&whole_pod_status, resource)));
+    }
     reading_merge(&pod->spec, &whole_pod);
+    reading_merge(&pod->status, &whole_pod_status);
+    pod->status.answered = json_object_get(state, "resources") || json_object_get(status, "resources");
     snprintf(pod->uid, sizeof pod->uid, "%s",
              json_string_value(json_object_get(json_object_get(document, "metadata"), "uid")) ?: "");
     return r;

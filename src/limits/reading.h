@@ -10,6 +10,7 @@ typedef struct {
     Bound limit[RESOURCE_COUNT];
     Bound capacity[RESOURCE_COUNT]; /* what bounds use without being a limit: a cpuset, the machine's memory */
     Bound doubtful[RESOURCE_COUNT]; /* a limit, or else only the node's size */
+    bool partial[RESOURCE_COUNT];   /* the answer leaves out a limit that is known to be set */
     bool shared[RESOURCE_COUNT];
     uint64_t request_millicores;
 } Reading;
@@ -19,6 +20,8 @@ typedef struct {
     const char *root;            /* goes before /proc and /sys; "" for the real ones */
     bool stated[RESOURCE_COUNT]; /* need not be read, and so cannot fail */
     Strings *watch_paths;        /* gets the paths whose change would change the reading */
+    const Reading *machine;      /* its capacity, which tells a limit from a stand-in for none */
+    const char *named_cgroup;    /* that of --cgroup, or NULL */
     const Limits *last;          /* those of the reading before; all zero at the first */
 } Probe;
 

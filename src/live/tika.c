@@ -1,84 +1,136 @@
 #include "live/tika.h"
 
-#include <fcntl.h>
-
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "output/history.h"
 #include "plan/constants.h"
 
-/* The value of a file of ours, at `path` or beside it under `name`, at that time. 0 for any other file. */
-static uint64_t value_at(const char *path, const char *name, uint64_t when_ms) {
-    AUTO_FREE char *location = path_directory(path);
-    AUTO(directory_close)
-    Directory directory = {location, open(location, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    AUTO(history_free) History history = history_load(&directory);
-    return history_value(&history, &directory, name ?: path_name(path), when_ms);
+typedef struct {
+    Java *items;
+    size_t count;
+} JavaList;
+
+static void java_list_free(JavaList *list) {
+    for (size_t i = 0; i < list->count; i++)
+        java_free(&list->items[i]);
+    free(list->items);
 }
 
-static Jvm measure(const Java *java, const Request *request) {
-    AUTO(jvm_options_free) JvmOptions options = {0};
-    jvm_options_launch(&options, &java->env, &java->jvm_args);
-    uint64_t ours_bytes = options.heap_file ? value_at(options.heap_file, NULL, process_start_ms(&java->process)) : 0;
-    return (Jvm){
-        .process = java->process,
-        .heap_bytes = ours_bytes ?: jvm_heap_bytes(&options.sizes, request->limits.of[MEMORY].usable.amount),
-        .cpus = options.sizes.cpus ?: divide_up(request->limits.of[CPU].usable.amount, MILLICORES_PER_CORE),
-        .heap_is_set = options.sizes.heap_bytes > 0,
-        .heap_is_ours = ours_bytes > 0,
-    };
-}
-
-/* `beside` is any path in the output directory, as Tika has it. */
-static void wire(LiveTika *tika, Shape shape, const char *beside) {
-    AUTO_FREE char *path = process_env_path(&tika->java.env, beside);
-    tika->wired = true;
-    tika->shape = shape;
-    tika->next_heap_bytes = value_at(path, argfile_name(shape).text, UINT64_MAX);
-}
-
-static void add_fork(LiveTika *tika, const Java *fork, const Request *request) {
-    tika->forks = array_grow(tika->forks, tika->fork_count, sizeof *tika->forks);
-    tika->forks[tika->fork_count++] = measure(fork, request);
-    for (size_t i = 0; i < fork->jvm_args.count; i++) {
-        const char *argument = fork->jvm_args.items[i];
-        Shape shape = {0};
-        if (*argument == '@' && argfile_shape(path_name(argument), &shape))
-            wire(tika, shape, argument + 1);
+static JavaList read_forks(const char *root, const Tree *tree) {
+    JavaList forks = {0};
+    for (size_t i = 0; i < tree->count; i++) {
+        Java fork = {0};
+        if (tree->members[i].part != PART_FORK || java_read_whole(root, &tree->members[i].process, &fork) < 0)
+            continue;
+        forks.items = array_grow(forks.items, forks.count, sizeof fork);
+        forks.items[forks.count++] = fork;
     }
+    return forks;
 }
 
-/* With no fork to name its argfile, the shape is the one that our config had when the parent read it. */
-static void wire_by_config(LiveTika *tika, const Workload *workload) {
-    const char *config = java_option(&tika->java, "-c", "--config");
+/* The path of the argfile of ours that a fork names, or NULL. */
+static const char *find_argfile(const JavaList *forks, Shape *shape) {
+    for (size_t fork = 0; fork < forks->count; fork++) {
+        const Strings *arguments = &forks->items[fork].jvm_args;
+        for (size_t i = 0; i < arguments->count; i++)
+            if (arguments->items[i][0] == '@' && argfile_shape(path_name(arguments->items[i]), shape))
+                return arguments->items[i] + 1;
+    }
+    return NULL;
+}
+
+/* The directory of the parent's config, as a new string, if that is ours. Many a user's own has the same name. */
+static char *directory_of_config(const Java *parent) {
+    const char *config = java_option(parent, "-c", "--config");
     if (!config || !str_equal(path_name(config), CONFIG_NAME))
-        return;
-    AUTO_FREE char *path = process_env_path(&tika->java.env, config);
-    uint64_t num_clients = value_at(path, ENV_NAME, process_start_ms(&tika->java.process));
-    if (num_clients > 0 && num_clients <= MAX_CLIENTS)
-        wire(tika, (Shape){workload->mode, workload->pools, num_clients, tika->parent.heap_bytes}, config);
+        return NULL;
+    AUTO_FREE char *reached = process_env_path(&parent->env, config);
+    AUTO_FREE char *directory = path_directory(reached);
+    return file_exists(directory, ENV_NAME) ? path_directory(config) : NULL;
 }
 
-LiveTika live_read(const char *root, const ProcessTable *table, const Process *parent, const Request *request) {
+static char *directory_of_parent_args(const Java *parent) {
+    AUTO(jvm_options_free) JvmOptions options = {0};
+    jvm_options_launch(&options, &parent->env, &parent->jvm_args);
+    return options.parent_args ? path_directory(options.parent_args) : NULL;
+}
+
+/* The history of Tika's directory: the caller's own, or else one that is loaded into *loaded. */
+static const History *find_history(const LiveSources *sources, const LiveTika *tika, History *loaded) {
+    if (!tika->directory)
+        return sources->history ?: loaded;
+    AUTO_FREE char *path = process_env_path(&tika->java.env, tika->directory);
+    AUTO(directory_close) Directory directory = directory_open(path);
+    struct stat status;
+    if (sources->history && fstat(directory.fd, &status) == 0 && file_same(&status, &sources->history->directory))
+        return sources->history;
+    *loaded = history_load(sources->root, &directory);
+    return loaded;
+}
+
+/* A fork that our files do not size is like the last one, or has what it inherits and what the config gives. */
+static uint64_t unsized_heap_bytes(const LiveTika *tika, const Request *request) {
+    if (tika->fork_count > 0)
+        return tika->forks[tika->fork_count - 1].heap_bytes;
+    AUTO(jvm_options_free) JvmOptions inherited = {0};
+    jvm_options_launch(&inherited, &tika->java.env, &(Strings){0});
+    uint64_t visible_bytes = request->limits.of[MEMORY].usable.amount;
+    return jvm_sizes_heap(&request->workload.fork, visible_bytes) ?: jvm_heap_bytes(&inherited.sizes, visible_bytes);
+}
+
+/* The watchdog has the heap that it passes on, and never fills it. */
+static void settle_tika_3(LiveTika *tika, const Request *request) {
+    tika->wired = tika->parent.heap_source == HEAP_FROM_SIZER;
+    tika->shape = (Shape){.mode = MODE_WATCHDOG,
+                          .pools = 1,
+                          .num_clients = request->policy.num_clients ?: 1,
+                          .parent_heap_bytes = WATCHDOG_HEAP_BYTES};
+    tika->next_shape = tika->shape;
+    tika->parent.heap_bytes = WATCHDOG_HEAP_BYTES;
+    tika->next_heap_bytes = unsized_heap_bytes(tika, request);
+    if (tika->fork_count > 0 && live_sized(tika))
+        tika->next_heap_bytes = tika->next_parent_heap_bytes;
+}
+
+static void settle_tika_4(LiveTika *tika, const History *history, bool has_our_config, const Request *request) {
+    /* With no fork to name its argfile, the shape is the one that our config had when the parent read it. */
+    if (tika->fork_count == 0 && has_our_config)
+        tika->wired = history_shape(history, process_start_ms(&tika->parent.process), &tika->shape);
+    history_shape(history, HISTORY_NOW, &tika->next_shape);
+    if (tika->wired) {
+        tika->next_heap_bytes = history_value(history, argfile_name(tika->shape).text, HISTORY_NOW)
+                                    ?: plan_for_earlier_shape(request, tika->shape).fork_heap_bytes;
+    } else {
+        tika->shape = (Shape){.mode = MODE_PER_CLIENT, .pools = 1, .num_clients = max_u64(tika->fork_count, 1)};
+        tika->next_heap_bytes = unsized_heap_bytes(tika, request);
+    }
+}
+
+LiveTika live_read(const LiveSources *sources, const Process *parent) {
+    const Request *request = sources->request;
     LiveTika tika = {0};
-    if (java_read_whole(root, parent, &tika.java) < 0)
+    if (java_read_whole(sources->root, parent, &tika.java) < 0)
         return tika;
-    tika.tree = tree_read(root, table, parent);
-    tika.parent = measure(&tika.java, request);
-    for (size_t i = 0; i < tika.tree.count; i++) {
-        AUTO(java_free) Java fork = {0};
-        const Member *member = &tika.tree.members[i];
-        if (member->part == PART_FORK && java_read_whole(root, &member->process, &fork) == 0)
-            add_fork(&tika, &fork, request);
+    tika.tree = tree_read(sources->root, sources->processes, parent);
+    AUTO(java_list_free) JavaList forks = read_forks(sources->root, &tika.tree);
+    const char *argfile = find_argfile(&forks, &tika.shape);
+    tika.wired = argfile != NULL;
+    tika.directory = argfile ? path_directory(argfile) : directory_of_config(&tika.java);
+    bool has_our_config = tika.directory != NULL;
+    tika.directory = tika.directory ?: directory_of_parent_args(&tika.java);
+
+    AUTO(history_free) History loaded = {0};
+    const History *history = find_history(sources, &tika, &loaded);
+    tika.parent = jvm_measure(&tika.java, history, &request->limits);
+    for (; tika.fork_count < forks.count; tika.fork_count++) {
+        tika.forks = array_grow(tika.forks, tika.fork_count, sizeof *tika.forks);
+        tika.forks[tika.fork_count] = jvm_measure(&forks.items[tika.fork_count], history, &request->limits);
     }
 
-    if (request->workload.mode == MODE_WATCHDOG) {
-        tika.wired = tika.parent.heap_is_ours;
-        tika.shape = (Shape){MODE_WATCHDOG, 1, request->policy.num_clients ?: 1, WATCHDOG_HEAP_BYTES};
-        tika.parent.heap_bytes = WATCHDOG_HEAP_BYTES;
-    } else if (tika.fork_count == 0) {
-        wire_by_config(&tika, &request->workload);
-    }
+    tika.next_parent_heap_bytes = history_value(history, PARENT_ARGS_NAME, HISTORY_NOW);
+    if (request->workload.mode == MODE_WATCHDOG)
+        settle_tika_3(&tika, request);
+    else
+        settle_tika_4(&tika, history, has_our_config, request);
     return tika;
 }
 
@@ -86,21 +138,28 @@ void live_free(LiveTika *tika) {
     tree_free(&tika->tree);
     java_free(&tika->java);
     free(tika->forks);
+    free(tika->directory);
     *tika = (LiveTika){0};
 }
 
+bool live_sized(const LiveTika *tika) {
+    for (size_t i = 0; i < tika->fork_count; i++)
+        if (tika->forks[i].heap_source != HEAP_FROM_SIZER)
+            return false;
+    return tika->wired && tika->parent.heap_source == HEAP_FROM_SIZER;
+}
+
 Budget live_budget(const LiveTika *tika, const Request *request) {
-    uint64_t clients = tika->wired ? shape_clients(tika->shape) : max_u64(tika->fork_count, 1);
-    Budget budget = budget_new(plan_memory_bytes(&request->limits), &request->policy, clients);
-    budget_add_parent(&budget, tika->wired ? tika->shape.mode : MODE_PER_CLIENT, tika->parent.heap_bytes);
+    uint64_t forks = shape_forks(tika->shape);
+    Budget budget = budget_new(plan_memory_bytes(&request->limits), &request->policy, shape_clients(tika->shape));
+    budget_add_parent(&budget, tika->shape.mode, tika->parent.heap_bytes);
     for (size_t i = 0; i < tika->fork_count; i++)
         budget_add_forks(&budget, 1, tika->forks[i].heap_bytes);
-    if (tika->wired && tika->fork_count < shape_forks(tika->shape))
-        budget_add_forks(&budget, shape_forks(tika->shape) - tika->fork_count,
-                         tika->next_heap_bytes ?: plan_for_shape(request, tika->shape).fork_heap_bytes);
+    budget_add_forks(&budget, forks - min_u64(tika->fork_count, forks), tika->next_heap_bytes);
     return budget;
 }
 
 bool live_fork_oversized(const LiveTika *tika, const Jvm *fork) {
-    return fork->heap_is_ours && tika->next_heap_bytes > 0 && fork->heap_bytes > tika->next_heap_bytes;
+    return tika->wired && tika->shape.mode != MODE_WATCHDOG && fork->heap_source == HEAP_FROM_SIZER &&
+           fork->heap_bytes > tika->next_heap_bytes;
 }

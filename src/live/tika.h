@@ -1,16 +1,9 @@
-/* The sizes of a Tika that is tika, told from command lines, start times and the output directory's history. */
+/* The running Tika: its processes, each JVM's heap, and what it takes from the sizer. */
 #pragma once
 
+#include "live/heap.h"
 #include "live/tree.h"
 #include "plan/plan.h"
-
-typedef struct {
-    Process process;
-    uint64_t heap_bytes;
-    uint64_t cpus;
-    bool heap_is_set;  /* by an -Xmx, not by a percentage or a default */
-    bool heap_is_ours; /* by one of our argfiles */
-} Jvm;
 
 typedef struct {
     Tree tree; /* empty while none runs */
@@ -19,21 +12,36 @@ typedef struct {
     Jvm *forks;
     size_t fork_count;
 
-    bool wired; /* its forks take their sizes from our files; the next two are known only then */
-    Shape shape;
+    char *directory;          /* the output directory as Tika names it; NULL if it names none of our files */
+    bool wired;               /* its forks take their sizes from there */
+    Shape shape;              /* if it is not wired, only as far as can be seen */
     uint64_t next_heap_bytes; /* what a fork that started now would get */
+
+    /* What a parent that started now would get from that directory. */
+    Shape next_shape;
+    uint64_t next_parent_heap_bytes;
 } LiveTika;
 
+typedef struct {
+    const char *root;
+    const ProcessTable *processes;
+    const Request *request;
+    const History *history; /* of the caller's own output directory, which is newer than what is stored; optional */
+} LiveSources;
+
 /* Empty if the process is no JVM. */
-LiveTika live_read(const char *root, const ProcessTable *table, const Process *parent, const Request *request);
+LiveTika live_read(const LiveSources *sources, const Process *parent);
 void live_free(LiveTika *tika);
 
 static inline bool live_runs(const LiveTika *tika) {
     return tika->tree.count > 0;
 }
 
+/* Whether the parent and the forks all take their heaps from the sizer. */
+bool live_sized(const LiveTika *tika);
+
 /* What its JVMs add up to, with the forks that it has yet to start at the size that they will get. */
 Budget live_budget(const LiveTika *tika, const Request *request);
 
-/* Whether the fork has more heap than it would get from a restart. */
+/* Whether it is a pipes fork with more heap than its successor would get. */
 bool live_fork_oversized(const LiveTika *tika, const Jvm *fork);

@@ -16,7 +16,7 @@ static bool is_fork(const char *root, const Tree *tree, const Process *process) 
 static Member member_below(const char *root, const Tree *tree, const Member *starter, const Process *process) {
     if (starter->fork_pid)
         return (Member){.process = *process, .part = PART_CHILD, .fork_pid = starter->fork_pid};
-    if (starter->part == PART_PARENT && is_fork(root, tree, process))
+    if (is_fork(root, tree, process))
         return (Member){.process = *process, .part = PART_FORK, .fork_pid = process->pid};
     return (Member){.process = *process, .part = PART_HELPER};
 }

@@ -47,6 +47,11 @@ Strings directory_names(const Directory *directory) {
     return names;
 }
 
+Directory directory_open(const char *path) {
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (Directory){.path = path, .fd = fd < 0 ? -errno : fd};
+}
+
 static void clear_leftovers(const Directory *directory) {
     AUTO(strings_free) Strings names = directory_names(directory);
     for (size_t i = 0; i < names.count; i++)
@@ -68,9 +73,9 @@ int directory_claim(Directory *directory, Error *error) {
     int r = directory_create(directory->path);
     if (r < 0)
         return error_system(error, r, "cannot create the output directory %s", directory->path);
-    directory->fd = open(directory->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    *directory = directory_open(directory->path);
     if (directory->fd < 0)
-        return error_system(error, -errno, "cannot open the output directory %s", directory->path);
+        return error_system(error, directory->fd, "cannot open the output directory %s", directory->path);
 
     if (flock(directory->fd, LOCK_EX | LOCK_NB) < 0) {
         r = -errno;

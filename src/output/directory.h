@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *path;
-    int fd; /* holds the lock; -1 while closed */
+    int fd; /* holds the lock; negative while closed */
 } Directory;
 
 /* Who may read a file. */
@@ -39,6 +39,9 @@ Access access_like(const struct stat *source);
 /* Takes over the content. */
 void batch_add(Batch *batch, const char *name, Text content, Access access);
 void batch_free(Batch *batch);
+
+/* For reading, without the lock. Its fd is a negative errno if it cannot be opened. */
+Directory directory_open(const char *path);
 
 /* Creates, opens and locks the directory and clears what a killed writer left, unless all that is done and the
  * directory is still the one at the path. */

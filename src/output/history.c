@@ -8,59 +8,21 @@
 #include "base/file.h"
 #include "base/quantity.h"
 
-/* Beyond those that a running JVM needs. They serve `check --pid` where the daemon itself cannot see Tika. */
+/* Beyond those that a running JVM needs. They serve `check --pid` where the writer itself cannot see Tika. */
 enum { SPARE_ENTRIES = 256 };
 
-static void append(History *history, const char *name, uint64_t since_ms, uint64_t value) {
-    HistoryEntry entry = {.since_ms = since_ms, .value = value};
-    snprintf(entry.name.text, sizeof entry.name.text, "%s", name);
-    history->entries = array_grow(history->entries, history->count, sizeof entry);
-    history->entries[history->count++] = entry;
+static uint64_t pack_shape(Shape shape) {
+    uint64_t counts = (shape.parent_heap_bytes / MIB * (MAX_CLIENTS + 1) + shape.num_clients) * (MAX_POOLS + 1);
+    return (counts + shape.pools) * 2 + (shape.mode == MODE_SHARED);
 }
 
-History history_load(const Directory *directory) {
-    History history = {0};
-    AUTO(text_free) Text content = {0};
-    directory_read(directory, HISTORY_NAME, &content, NULL);
-    for (char *rest = content.data, *line = NULL; (line = strsep(&rest, "\n"));) {
-        const char *name = strsep(&line, " ");
-        const char *since = strsep(&line, " ");
-        uint64_t since_ms = 0;
-        uint64_t value = 0;
-        if (line && parse_integer(since, &since_ms) == 0 && parse_integer(line, &value) == 0 && value <= MAX_BYTES)
-            append(&history, name, since_ms, value);
-    }
-    return history;
-}
-
-Text render_history(const History *history) {
-    Text text = {0};
-    for (size_t i = 0; i < history->count; i++) {
-        const HistoryEntry *entry = &history->entries[i];
-        text_add(&text, "%s %ju %ju\n", entry->name.text, (uintmax_t)entry->since_ms, (uintmax_t)entry->value);
-    }
-    return text;
-}
-
-void history_free(History *history) {
-    free(history->entries);
-    *history = (History){0};
-}
-
-/* The value that the file has now, and since when. The rename that puts a file in place sets its change time. */
-static HistoryEntry read_present(const Directory *directory, const char *name) {
-    AUTO(text_free) Text content = {0};
-    struct stat status = {0};
-    bool is_env = str_equal(name, ENV_NAME);
-    if (!is_env && !str_equal(name, PARENT_ARGS_NAME) && !argfile_shape(name, &(Shape){0}))
-        return (HistoryEntry){0};
-    directory_read(directory, name, &content, &status);
-
-    const char *start = line_value(text_str(&content), is_env ? "TIKA_NUM_CLIENTS='" : "-Xmx") ?: "";
-    AUTO_FREE char *value = str_format("%.*s", (int)strcspn(start, "'\n"), start);
-    HistoryEntry present = {.since_ms = timespec_ms(status.st_ctim)};
-    parse_jvm_size(value, &present.value);
-    return present;
+static Shape unpack_shape(uint64_t value) {
+    return (Shape){
+        .mode = value % 2 ? MODE_SHARED : MODE_PER_CLIENT,
+        .pools = value / 2 % (MAX_POOLS + 1),
+        .num_clients = value / 2 / (MAX_POOLS + 1) % (MAX_CLIENTS + 1),
+        .parent_heap_bytes = value / 2 / (MAX_POOLS + 1) / (MAX_CLIENTS + 1) * MIB,
+    };
 }
 
 /* The entry that was current at that time, or else the earliest. */
@@ -74,35 +36,161 @@ static const HistoryEntry *find(const History *history, const char *name, uint64
     return found;
 }
 
-void history_observe(History *history, const Directory *directory) {
+uint64_t history_value(const History *history, const char *name, uint64_t when_ms) {
+    const HistoryEntry *entry = find(history, name, when_ms);
+    return entry && entry->value <= MAX_BYTES ? entry->value : 0;
+}
+
+bool history_shape(const History *history, uint64_t when_ms, Shape *shape) {
+    const HistoryEntry *entry = find(history, CONFIG_NAME, when_ms);
+    return entry && argfile_shape(argfile_name(unpack_shape(entry->value)).text, shape);
+}
+
+static void append(History *history, const char *name, uint64_t since_ms, uint64_t value) {
+    HistoryEntry entry = {.since_ms = since_ms, .value = value};
+    snprintf(entry.name.text, sizeof entry.name.text, "%s", name);
+    history->entries = array_grow(history->entries, history->count, sizeof entry);
+    history->entries[history->count++] = entry;
+}
+
+void history_note(History *history, const char *name, uint64_t since_ms, uint64_t value) {
+    const HistoryEntry *latest = find(history, name, HISTORY_NOW);
+    if (value && (!latest || latest->value != value))
+        append(history, name, latest ? max_u64(since_ms, latest->since_ms) : 0, value);
+}
+
+/* For a time that only the wall clock has told. */
+static uint64_t on_boot_clock(uint64_t wall_ms) {
+    uint64_t now_ms = clock_ms(CLOCK_BOOTTIME);
+    uint64_t age_ms = max_u64(clock_ms(CLOCK_REALTIME), wall_ms) - wall_ms;
+    return now_ms - min_u64(age_ms, now_ms);
+}
+
+/* The config may be large. tika.env is written with it, and names the same argfile last. */
+static uint64_t shape_in_env(const char *content) {
+    const char *value = line_value(content, "TIKA_FORKED_JVM_ARGS=");
+    const char *end = value ? strstr(value, "\nTIKA_PARENT_JVM_ARGS=") : NULL;
+    const char *slash = end ? memrchr(value, '/', (size_t)(end - value)) : NULL;
+    AUTO_FREE char *name = slash ? str_format("%.*s", (int)strcspn(slash + 1, "'\""), slash + 1) : NULL;
+    Shape shape = {0};
+    return name && argfile_shape(name, &shape) ? pack_shape(shape) : 0;
+}
+
+static uint64_t heap_in_argfile(const char *content) {
+    const char *start = line_value(content, "-Xmx") ?: "";
+    AUTO_FREE char *size = str_format("%.*s", (int)strcspn(start, "\n"), start);
+    uint64_t bytes = 0;
+    return parse_jvm_size(size, &bytes) == 0 ? bytes : 0;
+}
+
+/* What a file says now, or a value of 0. The rename that put it in place set its change time. */
+static HistoryEntry read_present(const Directory *directory, const char *name) {
+    AUTO(text_free) Text content = {0};
+    struct stat status = {0};
+    HistoryEntry present = {0};
+    bool is_env = str_equal(name, ENV_NAME);
+    if (!is_env && !str_equal(name, PARENT_ARGS_NAME) && !argfile_shape(name, &(Shape){0}))
+        return present;
+    directory_read(directory, name, &content, &status);
+    snprintf(present.name.text, sizeof present.name.text, "%s", is_env ? CONFIG_NAME : name);
+    present.since_ms = on_boot_clock(timespec_ms(status.st_ctim));
+    present.value = is_env ? shape_in_env(text_str(&content)) : heap_in_argfile(text_str(&content));
+    return present;
+}
+
+void history_note_files(History *history, const Directory *directory, uint64_t began_ms) {
+    uint64_t now_ms = clock_ms(CLOCK_BOOTTIME);
     AUTO(strings_free) Strings names = directory_names(directory);
+    fstat(directory->fd, &history->directory);
     for (size_t i = 0; i < names.count; i++) {
         HistoryEntry present = read_present(directory, names.items[i]);
-        const HistoryEntry *latest = present.value ? find(history, names.items[i], UINT64_MAX) : NULL;
-        if (present.value && (!latest || latest->value != present.value))
-            append(history, names.items[i], present.since_ms, present.value);
+        if (!present.value)
+            continue;
+        const HistoryEntry *latest = find(history, present.name.text, HISTORY_NOW);
+        /* A JVM that started during the write is taken to have the larger of the two. */
+        uint64_t written_ms = latest && latest->value > present.value ? now_ms : began_ms;
+        history_note(history, present.name.text, began_ms ? written_ms : present.since_ms, present.value);
     }
 }
 
-static bool needed(const History *history, const HistoryEntry *entry, const uint64_t *starts_ms, size_t count) {
-    for (size_t i = 0; i <= count; i++)
-        if (find(history, entry->name.text, i < count ? starts_ms[i] : UINT64_MAX) == entry)
-            return true;
-    return false;
+/* Each line is a name, a time and a value. Any other line is passed over. */
+static void parse_entries(char *text, History *history) {
+    for (char *line = NULL; (line = strsep(&text, "\n"));) {
+        const char *name = strsep(&line, " ");
+        const char *since = strsep(&line, " ");
+        uint64_t since_ms = 0;
+        uint64_t value = 0;
+        if (line && parse_integer(since, &since_ms) == 0 && parse_integer(line, &value) == 0)
+            append(history, name, since_ms, value);
+    }
 }
 
-void history_prune(History *history, const uint64_t *starts_ms, size_t count) {
+/* Format 1 has wall-clock times, and of the config's shape only numClients, as the value of tika.env. */
+static void load_format_1(const Directory *directory, History *history) {
+    AUTO(text_free) Text content = {0};
+    AUTO(history_free) History stored = {0};
+    directory_read(directory, FORMAT_1_HISTORY_NAME, &content, NULL);
+    parse_entries(content.data, &stored);
+
+    Shape shape = unpack_shape(read_present(directory, ENV_NAME).value);
+    for (size_t i = 0; i < stored.count; i++) {
+        const HistoryEntry *entry = &stored.entries[i];
+        if (!str_equal(entry->name.text, ENV_NAME))
+            history_note(history, entry->name.text, on_boot_clock(entry->since_ms), entry->value);
+        shape.num_clients = min_u64(history_value(&stored, ENV_NAME, entry->since_ms), MAX_CLIENTS);
+        shape.parent_heap_bytes = history_value(&stored, PARENT_ARGS_NAME, entry->since_ms);
+        if (shape.pools && shape.num_clients && shape.parent_heap_bytes)
+            history_note(history, CONFIG_NAME, on_boot_clock(entry->since_ms), pack_shape(shape));
+    }
+}
+
+History history_load(const char *root, const Directory *directory) {
+    History history = {0};
+    AUTO(text_free) Text boot_id = {0};
+    file_read_small(root, "proc/sys/kernel/random/boot_id", &boot_id);
+    snprintf(history.boot_line.text, sizeof history.boot_line.text, "boot %.*s\n",
+             (int)strcspn(text_str(&boot_id), "\n"), text_str(&boot_id));
+
+    AUTO(text_free) Text content = {0};
+    if (directory_read(directory, HISTORY_NAME, &content, NULL) < 0)
+        load_format_1(directory, &history);
+    else if (str_after(content.data, history.boot_line.text)) /* no JVM outlives a boot */
+        parse_entries(content.data, &history);
+    history_note_files(&history, directory, 0);
+    return history;
+}
+
+void history_store(const History *history, Batch *batch) {
+    bool any_change = false;
+    for (size_t i = 0; i < history->count; i++)
+        any_change = any_change || history->entries[i].since_ms > 0;
+    if (!any_change)
+        return;
+    Text text = {0};
+    text_add(&text, "%s", history->boot_line.text);
+    for (const HistoryEntry *entry = history->entries; entry < history->entries + history->count; entry++)
+        text_add(&text, "%s %ju %ju\n", entry->name.text, (uintmax_t)entry->since_ms, (uintmax_t)entry->value);
+    batch_add(batch, HISTORY_NAME, text, ACCESS_PUBLIC);
+}
+
+void history_free(History *history) {
+    free(history->entries);
+    *history = (History){0};
+}
+
+static bool needed(const History *history, const HistoryEntry *entry, const Process *processes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (find(history, entry->name.text, process_start_ms(&processes[i])) == entry)
+            return true;
+    return find(history, entry->name.text, HISTORY_NOW) == entry;
+}
+
+void history_prune(History *history, const Process *processes, size_t count) {
     for (size_t i = 0; i + SPARE_ENTRIES < history->count;) {
         HistoryEntry *entry = &history->entries[i];
-        if (needed(history, entry, starts_ms, count))
+        if (needed(history, entry, processes, count))
             i++;
         else
             memmove(entry, entry + 1, (--history->count - i) * sizeof *entry);
     }
-}
-
-uint64_t history_value(const History *history, const Directory *directory, const char *name, uint64_t when_ms) {
-    HistoryEntry present = read_present(directory, name);
-    const HistoryEntry *past = present.since_ms > when_ms ? find(history, name, when_ms) : NULL;
-    return past ? past->value : present.value;
 }

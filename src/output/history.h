@@ -1,35 +1,50 @@
 /* What each file said, and since when.
  *
  * A JVM reads its argfile once, and its command line shows only the name. Its start time and this history tell which
- * heap it got. For an argfile the value is the heap in bytes, and for tika.env it is numClients. */
+ * heap it got. Times are on the boot clock, as start times are, so no step of the wall clock changes an answer. */
 #pragma once
 
 #include <stdint.h>
 
 #include "output/directory.h"
 #include "output/names.h"
+#include "proc/process.h"
+
+#define HISTORY_NOW UINT64_MAX
+
+/* Beside the files, the history has the memory limit under this name. */
+#define HISTORY_MEMORY "memory"
 
 typedef struct {
     FileName name;
     uint64_t since_ms;
-    uint64_t value;
+    uint64_t value; /* an argfile's -Xmx in bytes, or the config's shape */
 } HistoryEntry;
 
 typedef struct {
-    HistoryEntry *entries; /* oldest first */
+    struct stat directory;
+    FileName boot_line;
+    HistoryEntry *entries; /* for each name, oldest first */
     size_t count;
 } History;
 
-/* The history stored in the directory, which may be none. */
-History history_load(const Directory *directory);
-Text render_history(const History *history);
+/* The history stored in the directory, brought up to date with its files. */
+History history_load(const char *root, const Directory *directory);
 void history_free(History *history);
 
-/* Notes the files whose values are not yet the latest entries. */
-void history_observe(History *history, const Directory *directory);
+/* Notes what a write that began at `began_ms` has changed. For 0, the files' own times count. */
+void history_note_files(History *history, const Directory *directory, uint64_t began_ms);
 
-/* Keeps the history short. It spares what was current at any of the `count` start times. */
-void history_prune(History *history, const uint64_t *starts_ms, size_t count);
+void history_note(History *history, const char *name, uint64_t since_ms, uint64_t value);
 
-/* The file's value at that time, as far as is known; now for UINT64_MAX. 0 if it has none. */
-uint64_t history_value(const History *history, const Directory *directory, const char *name, uint64_t when_ms);
+/* Keeps the history short. It spares what was current when any of these processes started. */
+void history_prune(History *history, const Process *processes, size_t count);
+
+/* Adds the history to the batch, unless the files as they are say all that it says. */
+void history_store(const History *history, Batch *batch);
+
+/* The value at that time, as far as is known. 0 if there is none. */
+uint64_t history_value(const History *history, const char *name, uint64_t when_ms);
+
+/* Whether the config had a shape at that time, and which. */
+bool history_shape(const History *history, uint64_t when_ms, Shape *shape);

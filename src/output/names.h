@@ -8,7 +8,8 @@
 #define ENV_NAME "tika.env"
 #define PLAN_NAME "plan.json"
 #define LAST_LIMITS_NAME ".limits"
-#define HISTORY_NAME ".history"
+#define HISTORY_NAME ".heaps"
+#define FORMAT_1_HISTORY_NAME ".history"
 #define TEMP_PREFIX ".tmp-"
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "output/publish.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -29,7 +28,8 @@ void publish_add_files(Batch *batch, const Directory *directory, Argfiles *argfi
     for (size_t i = 0; i < argfiles->count; i++) {
         Shape shape = {0};
         argfile_shape(argfiles->items[i], &shape);
-        Plan plan = plan_for_shape(request, shape);
+        Plan plan =
+            shape_equal(shape, rendering->plan->shape) ? *rendering->plan : plan_for_earlier_shape(request, shape);
         add_argfile(batch, argfiles->items[i], fork_size_args(&plan));
     }
 
@@ -51,9 +51,9 @@ static int check_file(const Directory *directory, const char *name, Error *error
 }
 
 int publish_check(const char *path, Error *error) {
-    AUTO(directory_close) Directory directory = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    AUTO(directory_close) Directory directory = directory_open(path);
     AUTO(text_free) Text content = {0};
-    int r = directory.fd < 0 ? -errno : directory_read(&directory, PLAN_NAME, &content, NULL);
+    int r = directory.fd < 0 ? directory.fd : directory_read(&directory, PLAN_NAME, &content, NULL);
     if (r < 0)
         return error_system(error, r, "%s/%s", path, PLAN_NAME);
     json_auto_t *plan = json_loads(content.data, 0, NULL);

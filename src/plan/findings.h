@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef enum { LEVEL_NOTICE, LEVEL_WARNING, LEVEL_ERROR } Level;
 
@@ -55,6 +56,7 @@ typedef enum {
 typedef struct {
     char *message; /* NULL while the finding does not stand */
     char *fix;
+    uint64_t news_hash; /* changes when the finding is worth saying again; 0 while it does not stand */
 } Finding;
 
 typedef struct {

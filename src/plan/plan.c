@@ -82,12 +82,12 @@ static bool has_room(Plan plan, const Policy *policy, uint64_t fork_heap_bytes) 
     return plan.fits && budget_heaps_keep_share(&plan.budget);
 }
 
-static uint64_t largest_heap_bytes(const Plan *plan, const Policy *policy) {
+static uint64_t largest_heap_bytes(const Plan *plan, const Policy *policy, HeapTest *passes, uint64_t most_bytes) {
     uint64_t low_mib = 0;
-    uint64_t high_mib = max_heap_bytes(policy) / MIB;
+    uint64_t high_mib = most_bytes / MIB;
     while (low_mib < high_mib) {
         uint64_t middle_mib = (low_mib + high_mib + 1) / 2;
-        if (has_room(*plan, policy, middle_mib * MIB))
+        if (passes(*plan, policy, middle_mib * MIB))
             low_mib = middle_mib;
         else
             high_mib = middle_mib - 1;
@@ -108,7 +108,8 @@ Plan plan_for_shape(const Request *request, Shape shape) {
     uint64_t slice = max_u64(MIN_FORK_CORES, cores_beside_parent(plan.cores) / shape_forks(shape));
     plan.fork_cpus = request->workload.fork.cpus ?: (shape.mode == MODE_PER_CLIENT ? slice : plan.cores);
 
-    plan.fork_heap_bytes = users_heap_bytes(request) ?: largest_heap_bytes(&plan, policy);
+    plan.fork_heap_bytes =
+        users_heap_bytes(request) ?: largest_heap_bytes(&plan, policy, has_room, max_heap_bytes(policy));
     bool starved = !users_heap_bytes(request) && plan.fork_heap_bytes < floor_heap_bytes(policy);
     if (starved) {
         uint64_t most_bytes = round_down(plan.memory_bytes * TINY_LIMIT_HEAP_PERCENT / 100, MIB);
@@ -121,6 +122,16 @@ Plan plan_for_shape(const Request *request, Shape shape) {
     plan_account(&plan, policy);
     plan.fits = plan.fits && !starved;
     return plan;
+}
+
+Plan plan_for_earlier_shape(const Request *request, Shape shape) {
+    Plan plan = plan_for_shape(request, shape);
+    if (plan.fits || !users_heap_bytes(request))
+        return plan;
+    Request lowered = *request;
+    uint64_t fitting_bytes = largest_heap_bytes(&plan, &request->policy, just_fits, plan.fork_heap_bytes);
+    lowered.workload.fork.heap_bytes = max_u64(fitting_bytes, min_u64(HEAP_FLOOR_BYTES, plan.fork_heap_bytes));
+    return plan_for_shape(&lowered, shape);
 }
 
 static uint64_t parent_heap_bytes(const Policy *policy, Shape shape, uint64_t memory_bytes) {

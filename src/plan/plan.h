@@ -37,6 +37,9 @@ Plan plan_make(const Request *request);
 /* The sizes for a shape that is already fixed. */
 Plan plan_for_shape(const Request *request, Shape shape);
 
+/* The same for a shape of an earlier plan. The user's heap was not chosen for it, and is lowered until it fits. */
+Plan plan_for_earlier_shape(const Request *request, Shape shape);
+
 /* Adds up the budget of a plan whose memory, shape and fork sizes are filled in. */
 void plan_account(Plan *plan, const Policy *policy);
 

@@ -34,3 +34,11 @@ uint64_t jvm_sizes_heap(const JvmSizes *sizes, uint64_t visible_bytes) {
     /* The JVM raises a percentage that comes to less than the smallest heap it can run in. */
     return max_u64(round_down(share_of(sizes->max_ram_bytes ?: visible_bytes, sizes->heap_ppm), MIB), 8 * MIB);
 }
+
+const char *parent_noun(Mode mode) {
+    return mode == MODE_WATCHDOG ? "watchdog" : "parent";
+}
+
+const char *fork_noun(Mode mode) {
+    return mode == MODE_WATCHDOG ? "server" : "fork";
+}

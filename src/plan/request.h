@@ -100,3 +100,7 @@ Limit limit_stated(uint64_t amount, const char *option);
 
 /* The heap that these options give where Java sees `visible_bytes`, or 0 if they say nothing of it. */
 uint64_t jvm_sizes_heap(const JvmSizes *sizes, uint64_t visible_bytes);
+
+/* What people call the first JVM, and the JVMs that parse. */
+const char *parent_noun(Mode mode);
+const char *fork_noun(Mode mode);

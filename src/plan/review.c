@@ -1,5 +1,7 @@
 #include "plan/review.h"
 
+#include <stdio.h>
+
 #include "base/cleanup.h"
 #include "base/label.h"
 #include "base/text.h"
@@ -45,14 +47,29 @@ static void review_limits(const Limits *limits, const Plan *plan, Findings *find
         RAISE(findings, FINDING_SHARED_LIMIT, shared.data);
 }
 
+Label describe_memory_limit(const Limits *limits) {
+    Label label;
+    snprintf(label.text, sizeof label.text,
+             limits->of[MEMORY].state == LIMIT_SET ? "the limit is %.16s" : "with no limit the plan is for %.16s",
+             label_mib(plan_memory_bytes(limits)).text);
+    return label;
+}
+
 void review_cores(const Plan *plan, Shape shape, const char *remedy, Findings *findings) {
     uint64_t clients = shape_clients(shape);
     uint64_t needed = clients * MIN_FORK_CORES + PARENT_CORES;
-    if (plan->cores < MIN_FORK_CORES)
-        RAISE(findings, FINDING_TOO_FEW_CORES, label_cpus(plan->millicores).text);
     if (shape.mode != MODE_WATCHDOG && clients > 1 && needed > plan->cores)
         RAISE(findings, FINDING_OVER_PROVISIONED, label_number(clients).text, label_number(needed).text,
               label_number(plan->cores).text, remedy);
+}
+
+static void review_one_core(const Limit *cpu, const Plan *plan, Findings *findings) {
+    bool limited = cpu->state == LIMIT_SET && cpu->usable.source != SOURCE_MACHINE;
+    AUTO_FREE char *cause =
+        str_format(limited ? "a CPU limit of %s" : "%s usable CPU", label_cpus(plan->millicores).text);
+    if (plan->cores < MIN_FORK_CORES)
+        RAISE(findings, FINDING_TOO_FEW_CORES, cause,
+              limited ? "set resources.limits.cpu to 2 or more" : "run Tika where it can use 2 or more CPUs");
 }
 
 static void review_parent(const Request *request, const Plan *plan, Findings *findings) {
@@ -83,6 +100,7 @@ static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix,
 
 static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
     review_limits(&request->limits, plan, findings);
+    review_one_core(&request->limits.of[CPU], plan, findings);
     review_cores(plan, plan->shape,
                  plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints", findings);
     review_parent(request, plan, findings);

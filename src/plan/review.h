@@ -1,6 +1,7 @@
 /* The findings that follow from limits and a plan alone. */
 #pragma once
 
+#include "base/label.h"
 #include "plan/findings.h"
 #include "plan/plan.h"
 
@@ -12,3 +13,6 @@ void review_unaided(const Request *request, const Plan *plan, Findings *findings
 
 /* The CPU rule alone, for this shape on the plan's CPUs. `remedy` is the way to fewer clients. */
 void review_cores(const Plan *plan, Shape shape, const char *remedy, Findings *findings);
+
+/* "the limit is 4096 MiB", or what stands in for a limit. */
+Label describe_memory_limit(const Limits *limits);

@@ -74,23 +74,22 @@ static void consider_mount(const Mount *mount, void *context) {
     }
 }
 
-/* We reach the mounts of the process at `proc_dir` below `mount_prefix`. */
-static int cgroup_of_process(const char *proc_dir, const char *mount_prefix, Cgroup *cgroup, Error *error) {
+int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error) {
+    AUTO_FREE char *proc_dir = process_dir(root, pid);
+    AUTO_FREE char *mount_prefix = pid ? str_format("%s/root", proc_dir) : str_format("%s", root);
+    if (pid && access(mount_prefix, X_OK) < 0)
+        return error_system(error, -errno, "%s", mount_prefix);
+
     AUTO(text_free) Text memberships = {0};
     int r = file_read_small(proc_dir, "cgroup", &memberships);
     if (r < 0)
         return r == -ENOENT ? 0 : error_system(error, r, "%s/cgroup", proc_dir);
     Search search = {.mount_prefix = mount_prefix, .cgroup = cgroup};
     parse_memberships(memberships.data, &search);
-    return mountinfo_read(proc_dir, consider_mount, &search, error);
-}
-
-int cgroup_find(const char *root, pid_t pid, Cgroup *cgroup, Error *error) {
-    AUTO_FREE char *proc_dir = process_dir(root, pid);
-    AUTO_FREE char *mount_prefix = pid ? str_format("%s/root", proc_dir) : str_format("%s", root);
-    if (pid && access(mount_prefix, X_OK) < 0)
-        return error_system(error, -errno, "%s", mount_prefix);
-    return cgroup_of_process(proc_dir, mount_prefix, cgroup, error);
+    r = mountinfo_read(proc_dir, consider_mount, &search, error);
+    if (r == 0 && pid)
+        return error_set(error, -ENOENT, "%s has no mounts, as a process that is ending", proc_dir);
+    return r < 0 ? r : 0;
 }
 
 static bool is_cgroup(const char *directory) {

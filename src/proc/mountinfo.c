@@ -57,11 +57,12 @@ int mountinfo_read(const char *proc_dir, void (*visit)(const Mount *mount, void 
                    Error *error) {
     AUTO_FREE char *path = str_format("%s/mountinfo", proc_dir);
     AUTO(close_stream) FILE *stream = fopen(path, "re");
-    if (!stream)
-        return errno == ENOENT ? 0 : error_system(error, -errno, "%s", path);
+    if (!stream) /* EINVAL is for a process that has left its mount namespace */
+        return errno == ENOENT || errno == EINVAL ? 0 : error_system(error, -errno, "%s", path);
 
     char line[LINE_BYTES];
     bool at_line_start = true;
+    int count = 0;
     for (size_t total = 0; fgets(line, sizeof line, stream);) {
         bool ends_line = strchr(line, '\n') != NULL;
         total += ends_line ? strlen(line) : sizeof line;
@@ -69,9 +70,11 @@ int mountinfo_read(const char *proc_dir, void (*visit)(const Mount *mount, void 
             return error_set(error, -EFBIG, "%s: the mount table is larger than the limit of %s", path,
                              label_mib(MAX_MOUNTINFO_BYTES).text);
         Mount mount;
-        if (at_line_start && mountinfo_parse_line(line, &mount))
+        if (at_line_start && mountinfo_parse_line(line, &mount)) {
             visit(&mount, context);
+            count++;
+        }
         at_line_start = ends_line;
     }
-    return ferror(stream) ? error_system(error, -errno, "%s", path) : 0;
+    return ferror(stream) ? error_system(error, -errno, "%s", path) : count;
 }

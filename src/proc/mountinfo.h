@@ -18,5 +18,6 @@ typedef struct {
 /* Cuts a line into a Mount. Returns false for a line of another form. */
 bool mountinfo_parse_line(char *line, Mount *mount);
 
-/* Calls `visit` for each mount, in the order of mounting, in constant memory. A missing table has none. */
+/* Calls `visit` for each mount, in the order of mounting, in constant memory. Returns how many there are, which for
+ * a missing table is none. */
 int mountinfo_read(const char *proc_dir, void (*visit)(const Mount *mount, void *context), void *context, Error *error);

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
+#include "base/units.h"
 
 /* The kernel's own ceiling for arguments and environment together is a little less. */
 #define MAX_STRINGS_BYTES (8 * MIB)
@@ -78,8 +78,7 @@ bool process_alive(const char *root, const Process *process) {
 }
 
 uint64_t process_start_ms(const Process *process) {
-    uint64_t boot_ms = clock_ms(CLOCK_REALTIME) - clock_ms(CLOCK_BOOTTIME);
-    return boot_ms + process->start_ticks * MS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    return process->start_ticks * MS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
 int process_strings(const char *root, pid_t pid, const char *name, Strings *strings) {

@@ -1,4 +1,4 @@
-/* ProcessTable as /proc shows them. `root` is put before /proc, and is "" for the real one. */
+/* Processes as /proc shows them. `root` is put before /proc, and is "" for the real one. */
 #pragma once
 
 #include <stdint.h>
@@ -33,7 +33,7 @@ int process_read(const char *root, pid_t pid, Process *process);
 bool process_alive(const char *root, const Process *process);
 bool process_same(const Process *a, const Process *b);
 
-/* When it started, on the clock that file times use. */
+/* When it started, on CLOCK_BOOTTIME. */
 uint64_t process_start_ms(const Process *process);
 
 /* The words of the command line, or the variables: `name` is "cmdline" or "environ". */

@@ -11,4 +11,5 @@ typedef struct {
     uint64_t throttled_periods;
 } Usage;
 
-Usage usage_read(const char *root, pid_t pid);
+/* Memory and throttling are those of the cgroups that hold the limits, where they are known, and else the process's. */
+Usage usage_read(const char *root, pid_t pid, const char *memory_cgroup, const char *cpu_cgroup);

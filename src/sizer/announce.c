@@ -56,9 +56,9 @@ static void log_finding(FindingCode code, const Finding *finding, const Plan *pl
 
 void announce_findings(Announced *announced, const Findings *findings, const Plan *plan) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
-        if (findings_have(findings, code) != announced->standing[code])
+        if (findings->of[code].news_hash != announced->news_hash[code])
             log_finding(code, &findings->of[code], plan);
-        announced->standing[code] = findings_have(findings, code);
+        announced->news_hash[code] = findings->of[code].news_hash;
     }
 }
 

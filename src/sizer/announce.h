@@ -1,4 +1,4 @@
-/* Logs what is new: a plan when it changes, and a finding when it appears and when it clears. */
+/* Logs what is new: a plan when it changes, and a finding when it appears, changes its limit or its fix, and clears. */
 #pragma once
 
 #include "plan/findings.h"
@@ -6,7 +6,7 @@
 
 typedef struct {
     char *plan_line;
-    bool standing[FINDING_COUNT];
+    uint64_t news_hash[FINDING_COUNT];
 } Announced;
 
 void announce_plan(Announced *announced, const Plan *plan, const Limits *limits);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "limits/cgroup.h"
 #include "limits/machine.h"
 #include "tika/java.h"
@@ -42,39 +43,53 @@ static int read_tika(Pass *pass, Error *error) {
         return error_set(error, -ESRCH, "process %d has ended", tika->pid);
     if (r < 0)
         return r;
-    reading_merge(&pass->readings.enforced, &reading);
+    pass->readings.enforced[ENFORCER_PROCESS] = reading;
     pass->gathered->tika = *tika;
     return 0;
 }
 
+static const char *fix_for_unreadable(int cause) {
+    if (cause == -EEXIST)
+        return "pass the process id of the Tika to size as --pid N";
+    if (cause == -ESRCH)
+        return "start the sizer again with Tika's new process id, or with --pid auto beside a second source";
+    if (cause == -EACCES || cause == -EPERM)
+        return "run the sizer with Tika's user id, and let that user read the source";
+    return "check that the source still exists, and that it holds a limit";
+}
+
 static int read_enforced(Pass *pass, Error *error) {
     const Settings *settings = pass->settings;
+    Readings *readings = &pass->readings;
     bool other_source = settings_have_other_source(settings);
-    int r = 0;
-    if (settings->pid.kind == PID_SELF || (settings->pid.kind == PID_NONE && !other_source))
-        r = cgroup_read_process(&pass->probe, 0, &pass->readings.enforced, error);
+    bool own_cgroup = settings->pid.kind == PID_SELF || (settings->pid.kind == PID_NONE && !other_source);
+    readings->named[ENFORCER_CGROUP] = settings->cgroup_dir;
+    readings->named[ENFORCER_POD_STATUS] = settings->kube_container;
+    readings->named[ENFORCER_PROCESS] = own_cgroup || settings_follow_tika(settings);
+
+    int r = own_cgroup ? cgroup_read_process(&pass->probe, 0, &readings->enforced[ENFORCER_PROCESS], error) : 0;
     if (r == 0 && settings->cgroup_dir)
-        r = cgroup_read_directory(&pass->probe, settings->cgroup_dir, &pass->readings.enforced, error);
+        r = cgroup_read_directory(&pass->probe, settings->cgroup_dir, &readings->enforced[ENFORCER_CGROUP], error);
     if (r < 0 || !settings_follow_tika(settings))
         return r;
 
     r = read_tika(pass, error);
     /* That Tika has not started, or is restarting, is nothing to report. */
     if (r < 0 && other_source && (r != -ESRCH || settings->pid.kind != PID_AUTO))
-        RAISE(&pass->gathered->findings, FINDING_LIMIT_UNREADABLE, error->text);
+        RAISE(&pass->gathered->findings, FINDING_LIMIT_UNREADABLE, error->text, fix_for_unreadable(r));
     return other_source ? 0 : r;
 }
 
 static void add_api(const ApiReport *api, Readings *readings) {
     Reading spec = api->pod.spec;
+    Reading enforced = enforced_together(readings->enforced);
     /* In an outage the last answer stands only where no other source knows better. */
     for (Resource resource = 0; api->stale && resource < RESOURCE_COUNT; resource++)
-        if (readings->enforced.limit[resource].amount != UNLIMITED ||
-            readings->announced.limit[resource].amount != UNLIMITED)
+        if (enforced.limit[resource].amount != UNLIMITED || readings->announced.limit[resource].amount != UNLIMITED)
             spec.limit[resource].amount = UNLIMITED;
     reading_merge(&readings->announced, &spec);
     if (!api->stale)
-        reading_merge(&readings->enforced, &api->pod.status);
+        readings->enforced[ENFORCER_POD_STATUS] = api->pod.status;
     readings->absence_certain = spec.answered;
 }
 
@@ -92,15 +107,19 @@ static int read_sources(Pass *pass, Error *error) {
     machine_read(&pass->probe, &readings->machine);
     int r = read_enforced(pass, error);
     if (r == 0 && settings->downward.directory)
-        r = downward_read(&pass->probe, &settings->downward, &readings->machine, &readings->announced, error);
+        r = downward_read(&pass->probe, &settings->downward, &readings->announced, error);
     if (r < 0)
         return r;
     add_api(api, readings);
-    if (!readings->enforced.answered && !readings->announced.answered && !pass->state->last.reading.answered &&
-        !(settings->stated[CPU] && settings->stated[MEMORY]))
+    if (!enforced_together(readings->enforced).answered && !readings->announced.answered &&
+        !last_limits_known(&pass->state->last) && !(settings->stated[CPU] && settings->stated[MEMORY]))
         return error_set(error, -EAGAIN, "the Kubernetes API: %s",
                          *api->error.text ? api->error.text : "no answer yet");
     return 0;
+}
+
+static char *cgroup_of_bound(const Bound *bound) {
+    return bound->source == SOURCE_CGROUP || bound->source == SOURCE_PROCESS ? path_directory(bound->origin) : NULL;
 }
 
 /* The state changes only if the limits are whole. */
@@ -117,6 +136,9 @@ static int settle(Pass *pass, Error *error) {
     }
     pass->state->last = last;
     pass->state->limits = limits;
+    Reading enforced = enforced_together(pass->readings.enforced);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        pass->gathered->enforcing_cgroup[resource] = cgroup_of_bound(&enforced.limit[resource]);
     return 0;
 }
 
@@ -128,14 +150,16 @@ int gather(const Settings *settings, GatherState *state, Gathered *gathered, Err
         .probe = {.root = settings->root,
                   .stated = {settings->stated[CPU], settings->stated[MEMORY]},
                   .watch_paths = &gathered->watch_paths,
+                  .machine = &pass.readings.machine,
+                  .named_cgroup = settings->cgroup_dir,
                   .last = &state->limits},
-        .readings = {.machine = reading_empty(), .enforced = reading_empty(), .announced = reading_empty()},
+        .readings = readings_empty(),
     };
     int r = read_sources(&pass, error);
     if (r == 0)
         r = settle(&pass, error);
     if (r < 0 && r != -EAGAIN)
-        RAISE(&gathered->findings, FINDING_LIMIT_UNREADABLE, error->text);
+        RAISE(&gathered->findings, FINDING_LIMIT_UNREADABLE, error->text, fix_for_unreadable(r));
     if (*state->api.error.text)
         RAISE(&gathered->findings, FINDING_API_UNAVAILABLE, state->api.error.text);
     gathered->limits = state->limits;
@@ -146,6 +170,8 @@ void gathered_free(Gathered *gathered) {
     process_table_free(&gathered->processes);
     findings_free(&gathered->findings);
     strings_free(&gathered->watch_paths);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        free(gathered->enforcing_cgroup[resource]);
     *gathered = (Gathered){0};
 }
 

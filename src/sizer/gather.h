@@ -15,10 +15,11 @@ typedef struct {
 
 typedef struct {
     Limits limits;
-    ProcessTable processes; /* empty unless --pid names Tika */
-    Process tika;           /* its pid is 0 unless it runs and can be read */
-    Findings findings;      /* about a source that failed where the limits are known without it */
-    Strings watch_paths;    /* whose change would change the limits */
+    char *enforcing_cgroup[RESOURCE_COUNT]; /* the directory with the smallest limit, or NULL */
+    ProcessTable processes;                 /* empty unless --pid names Tika */
+    Process tika;                           /* its pid is 0 unless it runs and can be read */
+    Findings findings;                      /* about a source that failed where the limits are known without it */
+    Strings watch_paths;                    /* whose change would change the limits */
 } Gathered;
 
 /* Fills *gathered, which must be empty. After a failure it holds the last limits that could be read. -EAGAIN while only

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "output/names.h"
+#include "plan/constants.h"
 
 Inputs inputs_new(const Settings *settings, Purpose purpose) {
     return (Inputs){.settings = *settings, .purpose = purpose, .env = process_env_own()};
@@ -53,6 +54,8 @@ int inputs_load_config(Inputs *inputs, Error *error) {
 Request inputs_request(const Inputs *inputs, const Limits *limits) {
     const Settings *settings = &inputs->settings;
     Request request = {.limits = *limits, .workload = inputs->config.workload, .policy = settings->policy};
+    if (request.policy.external_bytes == UNLIMITED)
+        request.policy.external_bytes = settings->ocr ? OCR_BYTES : 0;
     if (settings->pools && request.workload.mode != MODE_WATCHDOG)
         request.workload.pools = settings->pools;
     return request;

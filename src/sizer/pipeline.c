@@ -1,8 +1,8 @@
 #include "sizer/pipeline.h"
 
 #include "base/cleanup.h"
-#include "live/review.h"
-#include "output/last_limits_file.h"
+#include "base/clock.h"
+#include "output/last_limits.h"
 #include "tika/json_text.h"
 
 enum { MAX_REREADS = 3 };
@@ -16,6 +16,7 @@ static bool keeps_last_limits(const Inputs *inputs) {
 
 State state_new(const Inputs *inputs) {
     State state = {.directory = {.path = inputs->settings.output_dir, .fd = -1}};
+    state.recycling = inputs->settings.recycle_forks ? RECYCLING_ON : RECYCLING_OFF;
     if (keeps_last_limits(inputs))
         state.gather.last = last_limits_load(inputs->settings.output_dir);
     return state;
@@ -51,56 +52,60 @@ static Snapshot plan_step(const Inputs *inputs, const Gathered *gathered, const 
 
 /* Writes every file that Tika reads. */
 static int publish_step(const Inputs *inputs, State *state, const Snapshot *snapshot, Error *error) {
-    bool first = state->directory.fd < 0 && state->history.count == 0;
     int r = directory_claim(&state->directory, error);
     if (r < 0)
         return r;
-    if (inputs->purpose == PURPOSE_WATCH && first) {
-        state->history = history_load(&state->directory);
-        history_observe(&state->history, &state->directory);
-    }
+    if (!state->published)
+        state->history = history_load(inputs->settings.root, &state->directory);
+    uint64_t began_ms = clock_ms(CLOCK_BOOTTIME);
+    history_note(&state->history, HISTORY_MEMORY, began_ms, snapshot->request.limits.of[MEMORY].usable.amount);
 
     Rendering rendering = snapshot_rendering(snapshot, inputs);
     AUTO(batch_free) Batch batch = {0};
     /* First, so that no crash can leave a record above the files' limits. */
-    if (keeps_last_limits(inputs) && state->gather.last.reading.answered)
+    if (keeps_last_limits(inputs) && last_limits_known(&state->gather.last))
         batch_add(&batch, LAST_LIMITS_NAME, render_last_limits(&state->gather.last), ACCESS_PUBLIC);
     publish_add_files(&batch, &state->directory, &state->argfiles, &snapshot->request, &rendering);
     r = directory_write(&state->directory, &batch, error);
-    if (inputs->purpose == PURPOSE_WATCH && r != 0)
-        history_observe(&state->history, &state->directory);
+    if (r != 0)
+        history_note_files(&state->history, &state->directory, began_ms);
     return r < 0 ? r : 0;
 }
 
 /* Adds the running Tika to the snapshot, with the findings about it. */
-static void observe_step(const Inputs *inputs, const Gathered *gathered, Snapshot *snapshot) {
+static void observe_step(const Inputs *inputs, const State *state, const Gathered *gathered, Snapshot *snapshot) {
     const Settings *settings = &inputs->settings;
     const LiveTika *tika = &snapshot->tika;
+    LiveSources sources = {
+        .root = settings->root,
+        .processes = &gathered->processes,
+        .request = &snapshot->request,
+        .history = &state->history,
+    };
     if (gathered->tika.pid)
-        snapshot->tika = live_read(settings->root, &gathered->processes, &gathered->tika, &snapshot->request);
+        snapshot->tika = live_read(&sources, &gathered->tika);
     if (!live_runs(tika))
         return;
-    jvm_review_inherited(&tika->java.env, tika->wired, &snapshot->findings);
+    jvm_review_inherited(&tika->java.env, live_sized(tika), &snapshot->findings);
     live_review_wiring(tika, settings->output_dir, &snapshot->findings);
-    live_review_fit(tika, &snapshot->request, &snapshot->plan, settings->recycle_forks, &snapshot->findings);
+    live_review_fit(tika, &snapshot->request, &snapshot->plan, state->recycling, &snapshot->findings);
 }
 
-static void prune_history(History *history, const Tree *tree) {
-    AUTO_FREE uint64_t *starts_ms = NULL;
-    for (size_t i = 0; i < tree->count; i++) {
-        starts_ms = array_grow(starts_ms, i, sizeof *starts_ms);
-        starts_ms[i] = process_start_ms(&tree->members[i].process);
+static void prune_history(History *history, const LiveTika *tika) {
+    AUTO_FREE Process *jvms = NULL;
+    size_t count = 0;
+    for (; live_runs(tika) && count <= tika->fork_count; count++) {
+        jvms = array_grow(jvms, count, sizeof *jvms);
+        jvms[count] = count ? tika->forks[count - 1].process : tika->parent.process;
     }
-    history_prune(history, starts_ms, tree->count);
+    history_prune(history, jvms, count);
 }
 
 /* plan.json goes last, as it marks the set complete and holds the findings about what runs. */
 static int record_step(const Inputs *inputs, State *state, const Snapshot *snapshot, Error *error) {
     AUTO(batch_free) Batch batch = {0};
-    if (inputs->purpose == PURPOSE_WATCH) {
-        prune_history(&state->history, &snapshot->tika.tree);
-        batch_add(&batch, HISTORY_NAME, render_history(&state->history), ACCESS_PUBLIC);
-    }
+    prune_history(&state->history, &snapshot->tika);
+    history_store(&state->history, &batch);
     json_auto_t *plan = snapshot_to_json(snapshot, inputs);
     Text content = {0};
     json_text_add(&content, plan);
@@ -131,7 +136,7 @@ int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *
     }
 
     r = publish_step(inputs, state, snapshot, error);
-    observe_step(inputs, &gathered, snapshot);
+    observe_step(inputs, state, &gathered, snapshot);
     if (r == 0)
         r = record_step(inputs, state, snapshot, error);
     if (r < 0 && !state->published)

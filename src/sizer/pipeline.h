@@ -3,6 +3,7 @@
  * It keeps no picture of the world to update. Each run reads everything again, and writes or logs only what differs. */
 #pragma once
 
+#include "live/review.h"
 #include "output/history.h"
 #include "output/publish.h"
 #include "sizer/announce.h"
@@ -21,6 +22,7 @@ typedef struct {
 
     /* The caller's part, which a command that runs once leaves empty. */
     Findings standing; /* about the caller itself */
+    Recycling recycling;
     /* Gets the paths that were read. Returns whether one is newly watched, and so may have changed unseen. */
     bool (*follow)(void *context, const Strings *paths);
     void *context;

@@ -33,7 +33,7 @@ typedef struct {
     const char *kube_pod;
     const char *kube_account_dir;
 
-    Policy policy;
+    Policy policy; /* its external_bytes is UNLIMITED unless set */
     bool ocr;
     uint64_t heap_bytes; /* for suggest */
 
@@ -45,6 +45,7 @@ typedef struct {
     const char *tika_url;
     const char *metrics_url;
 
+    uint64_t given;  /* a bit for each option that is set, by its place in the table */
     char **operands; /* what follows the options, ending in NULL */
 } Settings;
 

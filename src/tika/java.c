@@ -78,8 +78,11 @@ static bool is_tika(const char *root, const Process *process) {
 
 /* Tika 3's child is not a second Tika, and nor is a fork in the instant before its exec. */
 static bool started_by_tika(const char *root, const ProcessTable *table, const Process *process) {
-    const Process *parent = process_table_find(table, process->parent_pid);
-    return parent && is_tika(root, parent);
+    /* The table is not one instant's, so its chain of parents could be a ring. */
+    for (size_t i = 0; i < table->count && (process = process_table_find(table, process->parent_pid)); i++)
+        if (is_tika(root, process))
+            return true;
+    return false;
 }
 
 int java_find_tika(const char *root, const ProcessTable *table, Process *tika, Error *error) {

@@ -88,8 +88,10 @@ static int add_literal(JvmOptions *options, const char *argument, const char *fi
     if (flag->parse(str_after(argument, flag->prefix), &value) < 0)
         return -EINVAL;
     *(uint64_t *)(void *)((char *)&options->sizes + flag->field) = value;
-    if (flag->field == offsetof(JvmSizes, heap_bytes))
+    if (flag->field == offsetof(JvmSizes, heap_bytes)) {
         str_assign(&options->heap_file, file);
+        options->heap_variable = options->variable;
+    }
     return 0;
 }
 
@@ -97,6 +99,8 @@ int jvm_options_add(JvmOptions *options, const ProcessEnv *env, const char *argu
     if (argument[0] != '@' || argument[1] == '@')
         return add_literal(options, argument, NULL);
 
+    if (str_equal(path_name(argument + 1), PARENT_ARGS_NAME))
+        str_assign(&options->parent_args, argument + 1);
     AUTO_FREE char *path = process_env_path(env, argument + 1);
     AUTO(text_free) Text content = {0};
     AUTO(strings_free) Strings words = {0};
@@ -122,7 +126,9 @@ static Strings variable_words(const ProcessEnv *env, const char *name) {
 
 static void add_variable(JvmOptions *options, const ProcessEnv *env, const char *name) {
     AUTO(strings_free) Strings words = variable_words(env, name);
+    options->variable = name;
     add_all(options, env, &words);
+    options->variable = NULL;
 }
 
 void jvm_options_launch(JvmOptions *options, const ProcessEnv *env, const Strings *arguments) {
@@ -134,6 +140,7 @@ void jvm_options_launch(JvmOptions *options, const ProcessEnv *env, const String
 
 void jvm_options_free(JvmOptions *options) {
     free(options->heap_file);
+    free(options->parent_args);
     free(options->temp_dir);
     *options = (JvmOptions){0};
 }
@@ -158,7 +165,8 @@ static bool variable_sets_size(const ProcessEnv *env, const char *name) {
 void jvm_review_inherited(const ProcessEnv *env, bool sized, Findings *findings) {
     static const char *const VARIABLES[] = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", VARIABLE_READ_LAST};
     AUTO(text_free) Text names = {0};
-    const char *effect = sized ? "the sizer's values replace it" : "an inherited -Xmx beats Tika's own percentage";
+    const char *effect = sized ? "the sizer's values replace it"
+                               : "it holds wherever no later option sets one, and an -Xmx beats Tika's own percentage";
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
         if (variable_sets_size(env, VARIABLES[i]))
             text_add(&names, "%s%s", names.length ? " and " : "", VARIABLES[i]);

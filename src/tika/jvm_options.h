@@ -11,8 +11,11 @@
 /* Options taken in the JVM's order, in which a later one wins. */
 typedef struct {
     JvmSizes sizes;
-    char *heap_file; /* the argfile that the winning -Xmx is in, as we reach it; NULL for a literal one */
-    char *temp_dir;  /* -Djava.io.tmpdir */
+    char *heap_file;           /* the argfile that the winning -Xmx is in, as we reach it; NULL for a literal one */
+    const char *heap_variable; /* the variable that it came through; NULL for the command line */
+    char *parent_args;         /* the path of our parent.args, as the JVM names it, if that is among the options */
+    char *temp_dir;            /* -Djava.io.tmpdir */
+    const char *variable;      /* the one that is being taken */
 } JvmOptions;
 
 /* Takes one argument, which may name an argfile; one that cannot be read is passed over. Returns -EINVAL for a size
@@ -36,6 +39,6 @@ bool jvm_prefix_may_set_size(const char *prefix);
 /* The heap of a JVM with these options, its default included. */
 uint64_t jvm_heap_bytes(const JvmSizes *sizes, uint64_t visible_bytes);
 
-/* Raises inherited-jvm-options if a variable that every JVM reads sets a size. `sized` says that our argfiles are in
- * use. */
+/* Raises inherited-jvm-options if a variable that every JVM reads sets a size. `sized` says that every JVM takes its
+ * heap from our argfiles. */
 void jvm_review_inherited(const ProcessEnv *env, bool sized, Findings *findings);

@@ -15,7 +15,7 @@ EVENTS = ("POST", "/api/v1/namespaces/docs/events")
 TOKEN = "first.secret-token"
 
 
-def pod(spec, status=None, *, whole=None, requests=None):
+def pod(spec, status=None, *, whole=None, whole_status=None, requests=None):
     other = {"name": "other", "resources": {"limits": {"cpu": "100m", "memory": "32Mi"}}}
     tika = {"name": "tika", "resources": {"limits": spec, "requests": requests or {}}}
     states = [] if status is None else [other, {"name": "tika", "resources": {"limits": status}}]
@@ -24,7 +24,8 @@ def pod(spec, status=None, *, whole=None, requests=None):
         {
             "metadata": {"name": "tika-0", "uid": "uid-1"},
             "spec": {"containers": [other, tika], "resources": {"limits": whole or {}}},
-            "status": {"containerStatuses": states},
+            "status": {"containerStatuses": states}
+            | ({"resources": {"limits": whole_status}} if whole_status else {}),
         },
     )
 
@@ -123,6 +124,22 @@ def test_a_pod_level_limit_is_shared(cluster):
     result = cluster.plan()
     assert limits(result) == (4, 8192)
     assert "limit of memory 8192 MiB is the whole pod's" in finding(result, "shared-limit")["message"]
+
+
+def test_a_status_that_leaves_the_limits_out_lifts_none(cluster, out):
+    cluster.serve(pod({"cpu": "4", "memory": "4Gi"}, {"cpu": "4", "memory": "4Gi"}))
+    with cluster.watch(out) as watch:
+        cluster.serve(pod({"cpu": "4", "memory": "32Gi"}, {}))
+        assert limits(watch.until_finding("resize-pending")) == (4, 4096)
+    with cluster.watch(out) as watch:
+        cluster.wait_for_polls(3)
+        assert limits(watch.plan()) == (4, 4096)
+
+
+def test_a_pod_level_growth_waits_for_the_pods_status(cluster):
+    cluster.serve(pod({"cpu": "4"}, {"cpu": "4"}, whole={"memory": "32Gi"}, whole_status={"memory": "4Gi"}))
+    result = cluster.plan()
+    assert limits(result) == (4, 4096) and "resize-pending" in codes(result)
 
 
 def test_a_wrong_container_or_a_refusal_is_named_when_the_api_is_the_only_source(cluster):

@@ -59,7 +59,7 @@ def test_a_forks_heap_is_known_after_many_resizes_and_a_restart_of_the_sizer(mac
         for mib in range(8000, 8900, 3):
             machine.tika.set_memory(mib)
             watch.until_limits(8, mib)
-    assert len((out / ".history").read_text().splitlines()) <= 270
+    assert len((out / ".heaps").read_text().splitlines()) <= 270
     with Watch(out, *options) as watch:
         assert "fork 10 (3754 MiB)" in finding(watch.plan(), "restart-needed")["message"]
     checked = plan(*machine.options, "--pid", 7, command="check", status=3)
@@ -112,5 +112,5 @@ def test_recycling_signals_nothing_but_a_real_process(machine, options, out):
         machine.tika.set_memory(6144)
         watch.until_logged("cannot recycle fork 4000010")
         machine.tika.set_memory(6000)
-        watch.until_limits(8, 6000)
+        assert finding(watch.until_limits(8, 6000), "restart-needed")["fix"] == "restart Tika"
     assert watch.log().count("cannot recycle") == 1

@@ -173,7 +173,7 @@ def test_the_last_enforced_limits_stand_while_tika_is_down(machine, volume, side
 @pytest.mark.parametrize("damage", ["", "{", '{"cpu": {"limit": {"amount": -1, "source": "process"}}}'])
 def test_damaged_private_files_are_ignored(sidecar, out, damage):
     out.mkdir()
-    for name in (".limits", ".history"):
+    for name in (".limits", ".history", ".heaps"):
         (out / name).write_text(damage)
     with Watch(out, *sidecar) as watch:
         assert limits(watch.plan()) == (8, 8192)

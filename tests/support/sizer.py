@@ -158,4 +158,7 @@ class Watch:
         return self.until(lambda current: code not in codes(current), f"{code} to clear")
 
     def until_logged(self, text, times=1):
-        wait_for(lambda: self.log().count(text) >= times, f"the log to say {text!r}", 60)
+        try:
+            wait_for(lambda: self.log().count(text) >= times, f"the log to say {text!r}", 60)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\nlog:\n{self.log()}") from None

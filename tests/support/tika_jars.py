@@ -57,7 +57,7 @@ def tika4():
         assert list(Path(home).glob("**/tika-server*.jar")), f"TIKA4_HOME={home} holds no Tika server"
         return Jars(Path(home).resolve())
     try:
-        return Jars(_cached(f"tika-{TIKA4_VERSION}", _fetch_tika4))
+        return Jars(cached(f"tika-{TIKA4_VERSION}", _fetch_tika4))
     except Refused as refusal:
         print(f"Maven does not serve Tika {TIKA4_VERSION}: {refusal}")
         return None
@@ -66,7 +66,7 @@ def tika4():
 @functools.cache
 def tika3():
     try:
-        return Jars(_cached(f"tika-{TIKA3_VERSION}", _fetch_tika3))
+        return Jars(cached(f"tika-{TIKA3_VERSION}", _fetch_tika3))
     except Refused as refusal:
         return missing(f"Tika {TIKA3_VERSION} from Maven: {refusal}")
 
@@ -83,11 +83,14 @@ def load_parser(jars):
         (folder / "META-INF/services").mkdir(parents=True)
         (folder / "META-INF/services/org.apache.tika.parser.Parser").write_text("LoadParser\n")
 
-    digest = hashlib.sha256(source.read_bytes() + bytes(jars.home)).hexdigest()
-    return _cached(f"load-parser-{digest[:12]}", compile_into)
+    return cached(f"load-parser-{digest(source.read_bytes() + bytes(jars.home))}", compile_into)
 
 
-def _cached(name, fill):
+def digest(content):
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def cached(name, fill):
     """CACHE/name, filled aside and then renamed, so that a broken download never looks complete."""
     target = CACHE / name
     if not target.exists():

@@ -1,5 +1,7 @@
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.ref.Reference;
+import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -15,6 +17,7 @@ import org.apache.tika.parser.Parser;
 import org.apache.tika.sax.XHTMLContentHandler;
 import org.xml.sax.ContentHandler;
 import org.xml.sax.SAXException;
+import sun.misc.Unsafe;
 
 /** A parser that misbehaves on request. Its documents read "%LOAD ACTION ARGUMENT"; corpus.py writes them. */
 public class LoadParser implements Parser {
@@ -44,6 +47,9 @@ public class LoadParser implements Parser {
         switch (words[1]) {
             case "fill-heap" -> fillHeap();
             case "fill-direct" -> fillDirectBuffers();
+            case "fill-native" -> fillNativeMemory(floodMib(words));
+            case "fill-children" -> fillChildProcesses(floodMib(words));
+            case "use-heap" -> useHeap(Integer.parseInt(words[2]));
             case "hold" -> holdWhileExists(Path.of(words[2]));
             default -> throw new IOException("unknown action " + words[1]);
         }
@@ -82,6 +88,49 @@ public class LoadParser implements Parser {
         while (true) {
             buffers.add(ByteBuffer.allocateDirect(1 << 20));
         }
+    }
+
+    /** Nothing else ends these floods where no guard and no limit does. */
+    private static int floodMib(String[] words) {
+        return words.length > 2 ? Integer.parseInt(words[2]) : 4608;
+    }
+
+    private static void fillNativeMemory(int mib) throws IOException {
+        try {
+            Field field = Unsafe.class.getDeclaredField("theUnsafe");
+            field.setAccessible(true);
+            Unsafe unsafe = (Unsafe) field.get(null);
+            for (int i = 0; i < mib; i++) {
+                unsafe.setMemory(unsafe.allocateMemory(1 << 20), 1 << 20, (byte) 1);
+            }
+        } catch (ReflectiveOperationException e) {
+            throw new IOException(e);
+        }
+        throw new OutOfMemoryError("the flood has run its course");
+    }
+
+    /** Like tesseract, these children would outlive their fork. Each holds 128 MiB, blocked on a full pipe. */
+    private static void fillChildProcesses(int mib) throws IOException {
+        String script = "dd if=/dev/zero bs=128M count=1 2>/dev/null | { head -c 1; exec sleep 300; }";
+        for (int held = 0; held < mib; held += 128) {
+            if (new ProcessBuilder("sh", "-c", script).start().getInputStream().read() < 0) {
+                throw new IOException("a child process was ended");
+            }
+        }
+        ProcessHandle.current().descendants().toList().forEach(ProcessHandle::destroyForcibly);
+        throw new OutOfMemoryError("the flood has run its course");
+    }
+
+    /** Keeps this much of a document tree alive at once, and then lets it go. */
+    private static void useHeap(int mib) {
+        Node root = new Node();
+        for (int i = 0; i < mib; i++) {
+            Node table = append(root);
+            for (int cells = 0; cells < 1024; cells++) {
+                append(table).text = new byte[976]; // 1 KiB with its header and its node
+            }
+        }
+        Reference.reachabilityFence(root);
     }
 
     /** Writes this JVM's process id to the file, then stays busy until the test deletes it. */

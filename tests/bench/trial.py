@@ -1,4 +1,4 @@
-"""What the benchmarks on real Tika 4 share: a container's size, the two sides, and the load."""
+"""What the benchmarks on real Tika share: a container's size, the sides, and the load."""
 
 import collections
 import contextlib
@@ -6,6 +6,7 @@ import functools
 import http.client
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -19,7 +20,15 @@ from support.tika_holds import start_forks
 from support.tika_server import PATIENCE_SECONDS
 
 UNAIDED, SIZED = SIDES = ("unaided", "tika-sizer")
+GUARDED = "guarded"
 NO_ANSWER = "no answer"
+
+# Under this much memory, or with one CPU, a JVM that is left to choose takes the Serial collector.
+SERVER_CLASS_MIB = 1792
+
+TIKA3_CONFIG = f"""<properties><server><params>
+  <taskTimeoutMillis>{tika.PATIENCE_MILLIS}</taskTimeoutMillis>
+</params></server></properties>"""
 
 
 @dataclass(frozen=True)
@@ -27,10 +36,12 @@ class Container:
     cpus: int
     mib: int
     pools: int = 1
+    tika: int = 4
 
     def __str__(self):
         memory = f"{self.mib}Mi" if self.mib % 1024 else f"{self.mib // 1024}Gi"
-        return f"{self.cpus} CPUs / {memory}" + (", two pools" if self.pools == 2 else "")
+        notes = [", two pools"] * (self.pools == 2) + [", Tika 3"] * (self.tika == 3)
+        return "".join([f"{self.cpus} CPUs / {memory}", *notes])
 
     @property
     def options(self):
@@ -41,8 +52,18 @@ class Container:
         """Makes every JVM size itself as it would in this container. Nothing enforces it."""
         return {"JAVA_TOOL_OPTIONS": f"-XX:ActiveProcessorCount={self.cpus} -XX:MaxRAM={self.mib}m"}
 
+    def environment_for(self, side):
+        """The same, with the collector, which a JVM would pick by the real machine. The guard picks one."""
+        if side == GUARDED or (self.cpus > 1 and self.mib >= SERVER_CLASS_MIB):
+            return self.environment
+        return {name: f"{value} -XX:+UseSerialGC" for name, value in self.environment.items()}
+
     def write_config(self, work):
         """The user's config, which sets no size. Tika unaided takes it as it is."""
+        if self.tika == 3:
+            path = work / "tika-config.xml"
+            path.write_text(TIKA3_CONFIG)
+            return path
         config = tika.patient_config() | (tika.two_pool_config(work) if self.pools == 2 else {})
         path = work / "tika-config.json"
         path.write_text(json.dumps(config))
@@ -57,21 +78,30 @@ def need_tika4():
 
 
 @contextlib.contextmanager
-def serve(side, container, wrapper=(), limits=None, env=None):
-    """Tika 4, unaided or behind `tika-sizer exec`. `limits` and `env` replace the container's stated size."""
-    with tempfile.TemporaryDirectory() as folder:
+def serve(side, container, wrapper=(), limits=None, env=None, ocr=True):
+    """Tika unaided, behind `tika-sizer exec`, or behind `tika-sizer exec --guard`.
+
+    `limits` and `env` replace the container's stated size. Without `ocr`, Tika finds no program but java.
+    """
+    # The guard ends a moment after Tika, and may write until then.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         output = work = Path(folder)
         config = container.write_config(work)
-        if side == SIZED:
+        env = env or container.environment_for(side)
+        if not ocr:
+            env = env | {"PATH": str(Path(shutil.which("java")).resolve().parent)}
+        if side != UNAIDED:
             output = work / "sizer"
             options = ["--output-dir", output, "--config", config, *(limits or container.options)]
+            options += ["--guard"] * (side == GUARDED) + ["--tika-version", "3"] * (container.tika == 3)
             wrapper = [*wrapper, STATIC, "exec", *options, "--"]
-        with tika.Tika4(output, work, env=env or container.environment, wrapper=wrapper) as server:
+        kind = tika.Tika3 if container.tika == 3 else tika.Tika4
+        with kind(output, work, env=env, wrapper=wrapper) as server:
             yield server
 
 
 def num_clients(server):
-    """The size of each pool, from Tika's own log."""
+    """The size of each pool, from Tika 4's own log."""
     return int(tika.sizing_lines(server.log())[0]["numClients"])
 
 

@@ -31,6 +31,11 @@ def hold(path):
     return f"%LOAD hold {path}".encode()
 
 
+def use_heap(mib):
+    """Makes the fork keep this much heap alive at once, and then answer."""
+    return f"%LOAD use-heap {mib}".encode()
+
+
 def lines(count):
     chance = random.Random(count)
     return [" ".join([MARKER, *chance.choices(WORDS, k=13)]) for _ in range(count)]

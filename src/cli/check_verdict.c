@@ -63,6 +63,8 @@ static void correct_by_sight(Plan *model, const LiveTika *tika, const Request *r
         model->shape = tika->shape;
     model->shape.parent_heap_bytes = tika->parent.heap_bytes;
     model->fork_heap_bytes = largest_bytes ?: tika->wired ? tika->next_heap_bytes : model->fork_heap_bytes;
+    model->fork_ceiling_bytes = model->fork_heap_bytes;
+    model->parent_ceiling_bytes = tika->parent.heap_bytes;
     plan_account(model, &request->policy);
     if (tika->wired) { /* its forks may differ in size */
         model->budget.total_bytes = live_budget(tika, request).total_bytes;

@@ -11,6 +11,7 @@
 static const char FILES[] = "Files";
 static const char LIMITS[] = "Where the limits come from (default: the own cgroup)";
 static const char SIZING[] = "Sizing";
+static const char GUARD[] = "The guard";
 static const char BEHAVIOUR[] = "Behaviour";
 
 /* clang-format off */
@@ -67,6 +68,11 @@ const Option OPTIONS[] = {
      "memory for each client's child processes, in place of --ocr's", SCOPE_PLAN},
     {SIZING, "pools", &VALUE_POOLS, FIELD(pools), PLANNING,
      "how many fork pools a program that embeds Tika starts", SCOPE_PLAN},
+
+    {GUARD, "guard", &VALUE_SWITCH, FIELD(policy.guard), PLANNING & ~COMMAND_WRITE,
+     "end one fork before the kernel ends them all, and give elastic heaps", SCOPE_VARIABLE},
+    {GUARD, "fixed-heaps", &VALUE_SWITCH, FIELD(policy.fixed_heaps), PLANNING & ~COMMAND_WRITE,
+     "with --guard: keep the heaps that all fit at once", SCOPE_VARIABLE},
 
     {BEHAVIOUR, "json", &VALUE_SWITCH, FIELD(json), COMMAND_PLAN | COMMAND_CHECK | COMMAND_SUGGEST,
      "print JSON", SCOPE_FLAG},

@@ -34,6 +34,8 @@ static int take_flag(char ***words, const Command *command, const char **given, 
         option++;
     if (!option->name)
         return error_input(error, "unknown option %.*s; see tika-sizer %s --help", length, word, command->name);
+    if (command->id == COMMAND_WRITE && str_equal(option->name, "guard"))
+        return error_input(error, "write refuses --guard, as nothing would stay to guard; use exec or watch --pid");
     if (!(option->commands & command->id))
         return error_input(error, "--%s does not apply to %s; see tika-sizer %s --help", option->name, command->name,
                            command->name);
@@ -150,6 +152,10 @@ static int check_together(const Command *command, const Settings *settings, Erro
                                   "--downward-dir, --kube-container or --cgroup");
     if (settings->recycle_forks && !settings_follow_tika(settings))
         return error_input(error, "--recycle-forks needs --pid N or --pid auto");
+    if (policy->guard && command->id == COMMAND_WATCH && !settings_follow_tika(settings))
+        return error_input(error, "--guard needs --pid N or --pid auto");
+    if (policy->fixed_heaps && !policy->guard)
+        return error_input(error, "--fixed-heaps needs --guard; without the guard, heaps are always fixed");
     if (!http_available() && (settings->kube_container || settings->tika_url || settings->metrics_url))
         return error_input(error, "tika-sizer-static has no %s; use tika-sizer",
                            settings->kube_container ? "Kubernetes API client for --kube-container"

@@ -69,17 +69,30 @@ static void print_bound(const Request *request, const Plan *plan) {
     }
 }
 
+static void print_guard(const Plan *plan) {
+    Mode mode = plan->shape.mode;
+    report_heading("Guard");
+    printf("  %-10s%14s%14s\n", "", "assured heap", "ceiling");
+    printf("  %-10s%14s%14s\n", fork_noun(mode), label_mib(plan->fork_heap_bytes).text,
+           label_mib(plan->fork_ceiling_bytes).text);
+    printf("  %-10s%14s%14s\n", parent_noun(mode), label_mib(plan->shape.parent_heap_bytes).text,
+           label_mib(plan->parent_ceiling_bytes).text);
+    printf("  trip line: one process is ended when %s are in use\n", label_mib(plan->trip_bytes).text);
+}
+
 void report_forks(const Request *request, const Plan *plan) {
     report_heading("Plan");
-    printf("  %s%s with %s of heap and %s", label_count(plan->forks, fork_noun(plan->shape.mode)).text,
-           plan->forks > 1 ? ", each" : "", label_mib(plan->fork_heap_bytes).text,
-           label_count(plan->fork_cpus, "CPU").text);
+    printf("  %s%s with %s%s of heap and %s", label_count(plan->forks, fork_noun(plan->shape.mode)).text,
+           plan->forks > 1 ? ", each" : "", plan->fork_ceiling_bytes > plan->fork_heap_bytes ? "up to " : "",
+           label_mib(plan->fork_ceiling_bytes).text, label_count(plan->fork_cpus, "CPU").text);
     if (plan->shape.mode == MODE_SHARED)
         printf(", shared by %s", label_count(plan->shape.num_clients, "client").text);
     if (plan->shape.pools > 1)
         printf(", in %s", label_count(plan->shape.pools, "pool").text);
     putchar('\n');
     print_bound(request, plan);
+    if (plan->trip_bytes)
+        print_guard(plan);
 }
 
 static void print_row(const char *name, uint64_t count, uint64_t each_bytes, const Plan *plan, Style style) {
@@ -102,7 +115,7 @@ static void print_row(const char *name, uint64_t count, uint64_t each_bytes, con
 void report_budget(const Plan *plan) {
     uint64_t clients = shape_clients(plan->shape);
     bool tika_3 = plan->shape.mode == MODE_WATCHDOG;
-    report_heading("Memory, with every heap full");
+    report_heading(plan_stretches(plan) ? "Memory, with every assured heap full" : "Memory, with every heap full");
     print_row(tika_3 ? "server heap" : "fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
     print_row(tika_3 ? "server overhead" : "fork overhead", plan->forks, jvm_overhead_bytes(plan->fork_heap_bytes),
               plan, DIM);

@@ -57,6 +57,8 @@ int downward_read(const Probe *probe, const Downward *volume, Reading *reading, 
                     SOURCE_DOWNWARD, "%s/%s_limit", volume->directory, resource_name(resource));
         if (resource == CPU)
             reading->request_millicores = request;
+        else
+            reading->request_bytes = request;
     }
     reading->answered = true;
     return 0;

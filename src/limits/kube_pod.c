@@ -58,6 +58,8 @@ static int parse_pod(const json_t *document, const char *name, KubePod *pod, Err
     if (r == 0)
         r = read_amount(container, "requests", CPU, &pod->spec.request_millicores, error);
     if (r == 0)
+        r = read_amount(container, "requests", MEMORY, &pod->spec.request_bytes, error);
+    if (r == 0)
         r = read_limits(spec, "the pod's spec.resources", &whole_pod, error);
     if (r == 0)
         r = read_limits(state, "the container's status", &pod->status, error);

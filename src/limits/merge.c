@@ -102,7 +102,8 @@ Limits limits_merge(const Readings *readings, LastLimits *last) {
     last->least_announced.answered = last->least_announced.answered || readings->announced.answered;
 
     Reading enforced = enforced_together(last->enforced);
-    Limits limits = {.request_millicores = readings->announced.request_millicores};
+    Limits limits = {.request_millicores = readings->announced.request_millicores,
+                     .request_bytes = readings->announced.request_bytes};
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         Bound *least_announced = &last->least_announced.limit[resource];
         remember_announced(readings, &enforced, resource, least_announced);

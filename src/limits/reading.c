@@ -36,6 +36,7 @@ void reading_merge(Reading *reading, const Reading *other) {
         return;
     reading->answered = true;
     reading->request_millicores = max_u64(reading->request_millicores, other->request_millicores);
+    reading->request_bytes = max_u64(reading->request_bytes, other->request_bytes);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         bound_merge(&reading->limit[resource], &other->limit[resource]);
         bound_merge(&reading->capacity[resource], &other->capacity[resource]);

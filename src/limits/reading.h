@@ -13,6 +13,7 @@ typedef struct {
     bool partial[RESOURCE_COUNT];   /* the answer leaves out a limit that is known to be set */
     bool shared[RESOURCE_COUNT];
     uint64_t request_millicores;
+    uint64_t request_bytes;
 } Reading;
 
 /* What every source is given. */

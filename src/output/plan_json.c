@@ -47,10 +47,12 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
         {"numClientsBoundBy", json_string(BOUNDS[plan->bound_by])},
         {"pools", json_unsigned(plan->shape.pools)},
         {"forks", json_unsigned(plan->forks)},
-        {"perFork", json_pack("{so so so}", "activeProcessorCount", json_unsigned(plan->fork_cpus), "heapBytes",
-                              json_unsigned(plan->fork_heap_bytes), "overheadBytes",
-                              json_unsigned(jvm_overhead_bytes(plan->fork_heap_bytes)))},
-        {"parent", json_pack("{so so}", "heapBytes", json_unsigned(plan->shape.parent_heap_bytes), "overheadBytes",
+        {"perFork",
+         json_pack("{so so so so}", "activeProcessorCount", json_unsigned(plan->fork_cpus), "heapBytes",
+                   json_unsigned(plan->fork_heap_bytes), "ceilingBytes", json_unsigned(plan->fork_ceiling_bytes),
+                   "overheadBytes", json_unsigned(jvm_overhead_bytes(plan->fork_heap_bytes)))},
+        {"parent", json_pack("{so so so}", "heapBytes", json_unsigned(plan->shape.parent_heap_bytes), "ceilingBytes",
+                             json_unsigned(plan->parent_ceiling_bytes), "overheadBytes",
                              json_unsigned(plan->budget.parent_overhead_bytes))},
         {"externalBytes", json_unsigned(plan->budget.external_bytes)},
         {"reserveBytes", json_unsigned(plan->budget.reserve_bytes)},
@@ -63,6 +65,8 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
     json_t *object = json_object();
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         json_object_set_new(object, fields[i].name, fields[i].value);
+    if (plan->trip_bytes)
+        json_object_set_new(object, "guard", json_pack("{so}", "tripBytes", json_unsigned(plan->trip_bytes)));
     return object;
 }
 

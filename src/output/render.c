@@ -22,22 +22,24 @@ static Strings size_args(uint64_t initial_heap_bytes, uint64_t heap_bytes, uint6
 }
 
 Strings fork_size_args(const Plan *plan) {
-    return size_args(plan->fork_initial_heap_bytes, plan->fork_heap_bytes, plan->fork_cpus);
+    return size_args(plan->fork_initial_heap_bytes, plan->fork_ceiling_bytes, plan->fork_cpus);
 }
 
 Strings parent_size_args(const Plan *plan) {
     /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms. */
     if (plan->shape.mode == MODE_WATCHDOG)
-        return size_args(0, plan->fork_heap_bytes, plan->fork_cpus);
-    return size_args(0, plan->shape.parent_heap_bytes, plan->cores);
+        return size_args(0, plan->fork_ceiling_bytes, plan->fork_cpus);
+    return size_args(0, plan->parent_ceiling_bytes, plan->cores);
 }
 
 Strings forked_jvm_args(const Rendering *rendering) {
     const Plan *plan = rendering->plan;
     Strings arguments = {0};
     strings_add_all(&arguments, &rendering->config->jvm_args);
-    add_ceilings(&arguments, plan->fork_heap_bytes, plan->fork_cpus);
-    if (rendering->directory && plan->shape.mode != MODE_WATCHDOG)
+    bool has_argfile = rendering->directory && plan->shape.mode != MODE_WATCHDOG;
+    /* Tika adds up the literal heaps and warns above 75%, so beside the argfile it is shown the assured one. */
+    add_ceilings(&arguments, has_argfile ? plan->fork_heap_bytes : plan->fork_ceiling_bytes, plan->fork_cpus);
+    if (has_argfile)
         strings_add(&arguments, "@%s/%s", rendering->directory, argfile_name(plan->shape).text);
     return arguments;
 }

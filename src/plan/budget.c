@@ -1,6 +1,7 @@
 #include "plan/budget.h"
 
 #include "plan/constants.h"
+#include "plan/elastic.h"
 
 uint64_t jvm_overhead_bytes(uint64_t heap_bytes) {
     return JVM_OVERHEAD_BYTES + divide_up(heap_bytes * JVM_OVERHEAD_PERCENT, 100 * MIB) * MIB;
@@ -17,6 +18,10 @@ Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients)
         .external_bytes = clients * policy->external_bytes,
         .reserve_bytes = reserve_bytes(policy->reserve, memory_bytes),
     };
+    /* No heap is assured above the trip line. */
+    if (policy->guard)
+        budget.reserve_bytes =
+            max_u64(budget.reserve_bytes, round_down(memory_bytes, MIB) - elastic_trip_bytes(memory_bytes));
     budget.total_bytes = budget.external_bytes + budget.reserve_bytes;
     return budget;
 }

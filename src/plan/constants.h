@@ -29,6 +29,9 @@
 /* The smallest heap that is ever written, so that the JVM at least starts. */
 #define SMALLEST_HEAP_BYTES (16 * MIB)
 
+/* Under the guard a fork can take far more than is assured to it, so one more fork is worth having at this much. */
+#define LEAST_ASSURED_HEAP_BYTES (64 * MIB)
+
 /* A few forks are worth having at 1 GiB each. More are only worth it at the 2 GiB that Tika recommends. */
 #define FEW_CLIENTS 4
 #define MIN_HEAP_FEW_BYTES (1 * GIB)

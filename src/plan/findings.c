@@ -45,7 +45,7 @@ static const Wording WORDINGS[FINDING_COUNT] = {
                "a sizer with --downward-dir alone never grows"},
 
     [FINDING_DOES_NOT_FIT] = {"does-not-fit", LEVEL_ERROR,
-        .message = "with every heap full Tika needs {0}, and has {1}; one large document can get it killed",
+        .message = "{3} Tika needs {0}, and has {1}; {4}",
         .fix = "{2}"},
     [FINDING_HEAP_OVERCOMMIT] = {"heap-overcommit", LEVEL_WARNING,
         .message = "the heaps alone add up to {0}, which is {1}% of {2}; Tika advises at most 75%",
@@ -74,6 +74,10 @@ static const Wording WORDINGS[FINDING_COUNT] = {
     [FINDING_SETTING_NEEDED] = {"setting-needed", LEVEL_NOTICE,
         .message = "at these limits the sizer would by default choose fewer clients with more than {0} each",
         .fix = "run it with --min-heap {1}, or set TIKA_SIZER_MIN_HEAP={1}"},
+    [FINDING_REQUEST_BELOW_LIMIT] = {"request-below-limit", LEVEL_NOTICE,
+        .message = "the memory request is {0}, and elastic heaps may use all of {1}; a node that runs short evicts "
+                   "such a pod first",
+        .fix = "set resources.requests.memory to {2}"},
 
     [FINDING_WRITE_FAILED] = {"write-failed", LEVEL_ERROR,
         .message = "{0}; the files that are there stay, and the write is tried again at each poll",
@@ -85,6 +89,14 @@ static const Wording WORDINGS[FINDING_COUNT] = {
     [FINDING_POLLING_ONLY] = {"polling-only", LEVEL_NOTICE,
         .message = "inotify is not available ({0}), so a change may be seen only at the next poll",
         .fix = "raise fs.inotify.max_user_instances and fs.inotify.max_user_watches on the node"},
+    [FINDING_GUARD_BLIND] = {"guard-blind", LEVEL_WARNING,
+        .message = "the guard cannot do its work: {0}; the next forks get fixed heaps",
+        .fix = "{1}",
+        .topic = ""},
+    [FINDING_GUARD_CANNOT_HELP] = {"guard-cannot-help", LEVEL_WARNING,
+        .message = "{0} of {1} were in use, and ending forks cannot mend that: {2} held {3}",
+        .fix = "{4}",
+        .topic = "{2}"},
 
     [FINDING_NOT_WIRED] = {"not-wired", LEVEL_WARNING,
         .message = "Tika (pid {0}) runs without {1}, so {2}",

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "plan/constants.h"
+#include "plan/elastic.h"
 
 uint64_t shape_clients(Shape shape) {
     return shape.pools * shape.num_clients;
@@ -25,6 +26,15 @@ void plan_account(Plan *plan, const Policy *policy) {
 
 uint64_t plan_client_heap_bytes(const Plan *plan) {
     return plan->fork_heap_bytes / (plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1);
+}
+
+uint64_t plan_client_ceiling_bytes(const Plan *plan) {
+    return plan->fork_ceiling_bytes / (plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1);
+}
+
+bool plan_stretches(const Plan *plan) {
+    return plan->fork_ceiling_bytes > plan->fork_heap_bytes ||
+           plan->parent_ceiling_bytes > plan->shape.parent_heap_bytes;
 }
 
 static uint64_t max_heap_bytes(const Policy *policy) {
@@ -99,34 +109,62 @@ static uint64_t floor_heap_bytes(const Policy *policy) {
     return min_u64(HEAP_FLOOR_BYTES, max_heap_bytes(policy));
 }
 
+/* Returns false where the heap had to be raised above what there is room for. */
+static bool set_fixed_heaps(const Request *request, Plan *plan) {
+    const Policy *policy = &request->policy;
+    plan->fork_heap_bytes =
+        users_heap_bytes(request) ?: largest_heap_bytes(plan, policy, has_room, max_heap_bytes(policy));
+    bool starved = !users_heap_bytes(request) && plan->fork_heap_bytes < floor_heap_bytes(policy);
+    if (starved) {
+        uint64_t most_bytes = round_down(plan->memory_bytes * TINY_LIMIT_HEAP_PERCENT / 100, MIB);
+        plan->fork_heap_bytes = min_u64(floor_heap_bytes(policy), max_u64(most_bytes, SMALLEST_HEAP_BYTES));
+    }
+    plan->fork_ceiling_bytes = plan->fork_heap_bytes;
+    plan->parent_ceiling_bytes = plan->shape.parent_heap_bytes;
+    return !starved;
+}
+
+/* The user's heap is the ceiling, and as much of it is assured as there is room for. */
+static void set_elastic_heaps(const Request *request, Plan *plan) {
+    const Policy *policy = &request->policy;
+    uint64_t most_bytes = users_heap_bytes(request) ?: max_heap_bytes(policy);
+    uint64_t roomy_bytes = largest_heap_bytes(plan, policy, has_room, most_bytes);
+    plan->fork_heap_bytes = max_u64(roomy_bytes, min_u64(SMALLEST_HEAP_BYTES, most_bytes));
+    plan->fork_ceiling_bytes =
+        users_heap_bytes(request) ?: min_u64(elastic_fork_ceiling_bytes(request, plan), most_bytes);
+    plan->parent_ceiling_bytes = elastic_parent_ceiling_bytes(request, plan);
+}
+
 Plan plan_for_shape(const Request *request, Shape shape) {
     const Policy *policy = &request->policy;
+    uint64_t initial_bytes = request->workload.fork.initial_heap_bytes;
     Plan plan = plan_begin(&request->limits);
     plan.shape = shape;
     plan.bound_by = BOUND_BY_USER;
+    plan.trip_bytes = policy->guard ? elastic_trip_bytes(plan.memory_bytes) : 0;
 
     uint64_t slice = max_u64(MIN_FORK_CORES, cores_beside_parent(plan.cores) / shape_forks(shape));
     plan.fork_cpus = request->workload.fork.cpus ?: (shape.mode == MODE_PER_CLIENT ? slice : plan.cores);
 
-    plan.fork_heap_bytes =
-        users_heap_bytes(request) ?: largest_heap_bytes(&plan, policy, has_room, max_heap_bytes(policy));
-    bool starved = !users_heap_bytes(request) && plan.fork_heap_bytes < floor_heap_bytes(policy);
-    if (starved) {
-        uint64_t most_bytes = round_down(plan.memory_bytes * TINY_LIMIT_HEAP_PERCENT / 100, MIB);
-        plan.fork_heap_bytes = min_u64(floor_heap_bytes(policy), max_u64(most_bytes, SMALLEST_HEAP_BYTES));
-    }
+    bool has_floor = true;
+    if (policy_elastic(policy))
+        set_elastic_heaps(request, &plan);
+    else
+        has_floor = set_fixed_heaps(request, &plan);
     /* Tika 3's own -Xms comes after our argfile, so it cannot be lowered, and the heap must make way. */
-    if (shape.mode == MODE_WATCHDOG)
-        plan.fork_heap_bytes = max_u64(plan.fork_heap_bytes, request->workload.fork.initial_heap_bytes);
-    plan.fork_initial_heap_bytes = min_u64(request->workload.fork.initial_heap_bytes, plan.fork_heap_bytes);
+    if (shape.mode == MODE_WATCHDOG) {
+        plan.fork_heap_bytes = max_u64(plan.fork_heap_bytes, initial_bytes);
+        plan.fork_ceiling_bytes = max_u64(plan.fork_ceiling_bytes, initial_bytes);
+    }
+    plan.fork_initial_heap_bytes = min_u64(initial_bytes, plan.fork_heap_bytes);
     plan_account(&plan, policy);
-    plan.fits = plan.fits && !starved;
+    plan.fits = plan.fits && has_floor;
     return plan;
 }
 
 Plan plan_for_earlier_shape(const Request *request, Shape shape) {
     Plan plan = plan_for_shape(request, shape);
-    if (plan.fits || !users_heap_bytes(request))
+    if (plan.fits || !users_heap_bytes(request) || policy_elastic(&request->policy))
         return plan;
     Request lowered = *request;
     uint64_t fitting_bytes = largest_heap_bytes(&plan, &request->policy, just_fits, plan.fork_heap_bytes);
@@ -183,6 +221,36 @@ static void settle_for_less(const Request *request, Shape *shape) {
         settle_parent(request, shape, just_fits, users_bytes);
 }
 
+/* Whether the guard allows this many clients, though they may not each have the usual heap. */
+static bool guard_allows(const Request *request, Shape *shape) {
+    const Policy *policy = &request->policy;
+    uint64_t sharers = shape->mode == MODE_SHARED ? shape->num_clients : 1;
+    uint64_t assured_bytes = sharers * (policy->min_heap_bytes ?: LEAST_ASSURED_HEAP_BYTES);
+    return elastic_ordinary_bytes(policy, *shape) <= elastic_trip_bytes(plan_memory_bytes(&request->limits)) &&
+           settle_parent(request, shape, has_room, divide_up(assured_bytes, MIB) * MIB);
+}
+
+/* Raises the count towards that of unaided Tika, as far as the user's own rules and ordinary use allow. */
+static void match_unaided(const Request *request, Shape *shape, BoundBy *bound_by) {
+    const Policy *policy = &request->policy;
+    uint64_t cores = plan_begin(&request->limits).cores;
+    uint64_t by_cpu = unaided_clients(cores);
+    if (cores_per_client(request) != MIN_FORK_CORES)
+        by_cpu = min_u64(by_cpu, cores_beside_parent(cores) / cores_per_client(request) / shape->pools);
+    uint64_t wanted = min_u64(by_cpu, policy->max_clients ?: MAX_CLIENTS);
+    for (uint64_t count = wanted; count > shape->num_clients; count--) {
+        Shape larger = {.mode = shape->mode, .pools = shape->pools, .num_clients = count};
+        *bound_by = BOUND_BY_MEMORY;
+        if (!guard_allows(request, &larger))
+            continue;
+        *shape = larger;
+        if (count == wanted && plan_cores_needed(request, count + 1) > cores)
+            *bound_by = BOUND_BY_CPU;
+        else if (count == policy->max_clients)
+            *bound_by = BOUND_BY_USER;
+    }
+}
+
 Plan plan_make(const Request *request) {
     const Policy *policy = &request->policy;
     Shape shape = {.mode = request->workload.mode, .pools = request->workload.pools};
@@ -206,6 +274,9 @@ Plan plan_make(const Request *request) {
         shape.num_clients--;
         bound_by = BOUND_BY_MEMORY;
     }
+
+    if (policy_elastic(policy) && !fixed && shape.mode != MODE_WATCHDOG)
+        match_unaided(request, &shape, &bound_by);
 
     Plan plan = plan_for_shape(request, shape);
     plan.bound_by = bound_by;

@@ -22,8 +22,13 @@ typedef struct {
     Shape shape;
     BoundBy bound_by;
     uint64_t fork_cpus;
-    uint64_t fork_heap_bytes;
+    uint64_t fork_heap_bytes; /* assured, as the parent's is: all can fill theirs at once */
     uint64_t fork_initial_heap_bytes;
+
+    /* The -Xmx that is written. Only an elastic heap has a ceiling above what is assured. */
+    uint64_t fork_ceiling_bytes;
+    uint64_t parent_ceiling_bytes;
+    uint64_t trip_bytes; /* 0 without the guard */
 
     /* What plan_account() derives from the above. */
     uint64_t forks;
@@ -45,6 +50,12 @@ void plan_account(Plan *plan, const Policy *policy);
 
 /* The heap that each client can count on, which in a shared fork is a part of it. */
 uint64_t plan_client_heap_bytes(const Plan *plan);
+
+/* The same for the most that one can take while each of the others in its fork takes as much. */
+uint64_t plan_client_ceiling_bytes(const Plan *plan);
+
+/* Whether any ceiling is above the assured heap. */
+bool plan_stretches(const Plan *plan);
 
 /* The heap that each of `clients` must get for that count to be chosen. */
 uint64_t plan_min_heap_bytes(const Policy *policy, uint64_t clients);

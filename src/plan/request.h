@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     Limit of[RESOURCE_COUNT];
     uint64_t request_millicores;
+    uint64_t request_bytes;
 } Limits;
 
 /* What a list of JVM options says about size. */
@@ -49,6 +50,7 @@ typedef struct {
     uint64_t max_ram_bytes; /* -XX:MaxRAM, which the percentage then refers to */
     uint64_t initial_heap_bytes;
     uint64_t cpus;
+    bool shared_heap; /* ZGC keeps its heap in shared memory, where the guard cannot tell whose it is */
 } JvmSizes;
 
 typedef enum {
@@ -80,6 +82,8 @@ typedef struct {
     uint64_t parent_heap_bytes;
     uint64_t external_bytes; /* for each client */
     Reserve reserve;
+    bool guard;
+    bool fixed_heaps;
 } Policy;
 
 typedef struct {
@@ -87,6 +91,10 @@ typedef struct {
     Workload workload;
     Policy policy;
 } Request;
+
+static inline bool policy_elastic(const Policy *policy) {
+    return policy->guard && !policy->fixed_heaps;
+}
 
 /* The names that the JSON uses. */
 const char *source_name(Source source);

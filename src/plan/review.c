@@ -6,6 +6,7 @@
 #include "base/label.h"
 #include "base/text.h"
 #include "plan/constants.h"
+#include "plan/elastic.h"
 #include "plan/inverse.h"
 
 static const char USE_THE_SIZER[] = "start Tika afresh from the sizer's files, or lower -Xmx or numClients";
@@ -74,10 +75,10 @@ static void review_one_core(const Limit *cpu, const Plan *plan, Findings *findin
 
 static void review_parent(const Request *request, const Plan *plan, Findings *findings) {
     uint64_t payload_bytes = request->workload.max_payload_bytes ?: DEFAULT_PAYLOAD_BYTES;
-    uint64_t holds_bytes = round_down(plan->shape.parent_heap_bytes / PARENT_HEAP_PER_PAYLOAD, MIB);
+    uint64_t holds_bytes = round_down(plan->parent_ceiling_bytes / PARENT_HEAP_PER_PAYLOAD, MIB);
     uint64_t needed_bytes = payload_bytes * PARENT_HEAP_PER_PAYLOAD;
-    if (plan->shape.mode != MODE_WATCHDOG && plan->shape.parent_heap_bytes < needed_bytes)
-        RAISE(findings, FINDING_SMALL_PARENT_HEAP, label_mib(plan->shape.parent_heap_bytes).text,
+    if (plan->shape.mode != MODE_WATCHDOG && plan->parent_ceiling_bytes < needed_bytes)
+        RAISE(findings, FINDING_SMALL_PARENT_HEAP, label_mib(plan->parent_ceiling_bytes).text,
               label_mib(holds_bytes).text, label_mib(payload_bytes).text, label_number(holds_bytes).text,
               label_quantity(needed_bytes).text);
 }
@@ -85,7 +86,8 @@ static void review_parent(const Request *request, const Plan *plan, Findings *fi
 static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *fix, Findings *findings) {
     uint64_t heaps_bytes = plan->budget.heaps_bytes;
     if (!plan->fits)
-        RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text, label_mib(plan->memory_bytes).text, fix);
+        RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text, label_mib(plan->memory_bytes).text, fix,
+              "with every heap full", "one large document can get it killed");
     if (!budget_heaps_keep_share(&plan->budget))
         RAISE(findings, FINDING_HEAP_OVERCOMMIT, label_mib(heaps_bytes).text,
               label_number(divide_up(heaps_bytes / KIB * 100, plan->memory_bytes / KIB ?: 1)).text,
@@ -93,16 +95,19 @@ static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *f
 }
 
 static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix, Findings *findings) {
-    if (plan_client_heap_bytes(plan) < least_bytes)
-        RAISE(findings, FINDING_SMALL_HEAP, label_mib(plan_client_heap_bytes(plan)).text, label_mib(least_bytes).text,
-              least_bytes <= HEAP_FLOOR_BYTES ? "ordinary" : "large", fix);
+    if (plan_client_ceiling_bytes(plan) < least_bytes)
+        RAISE(findings, FINDING_SMALL_HEAP, label_mib(plan_client_ceiling_bytes(plan)).text,
+              label_mib(least_bytes).text, least_bytes <= HEAP_FLOOR_BYTES ? "ordinary" : "large", fix);
 }
 
 static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
     review_limits(&request->limits, plan, findings);
     review_one_core(&request->limits.of[CPU], plan, findings);
-    review_cores(plan, plan->shape,
-                 plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints", findings);
+    /* An elastic plan keeps unaided Tika's count in each pool on purpose. */
+    if (!policy_elastic(&request->policy) || plan->bound_by == BOUND_BY_USER || plan->shape.num_clients == 1)
+        review_cores(plan, plan->shape,
+                     plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints",
+                     findings);
     review_parent(request, plan, findings);
 }
 
@@ -153,14 +158,59 @@ static void review_our_heap(const Request *request, const Plan *plan, Findings *
     }
 }
 
+static bool ordinary_use_fits(const Request *request, const Plan *plan) {
+    return plan->fits || elastic_ordinary_bytes(&request->policy, plan->shape) <= plan->trip_bytes;
+}
+
+/* The smallest limit above the plan's, in steps of a sixteenth, at which this count of clients works under the guard
+ * and each can take `ceiling_bytes`. 0 when none would do. */
+static uint64_t guarded_limit_for(const Request *request, const Plan *plan, uint64_t ceiling_bytes) {
+    Request larger = *request;
+    larger.policy.num_clients = plan->shape.num_clients;
+    for (uint64_t bytes = plan->memory_bytes; bytes < MAX_BYTES;) {
+        bytes = round_down(bytes + bytes / 16, 64 * MIB) + 64 * MIB;
+        larger.limits.of[MEMORY] = limit_stated(bytes, "");
+        Plan trial = plan_make(&larger);
+        if (ordinary_use_fits(&larger, &trial) && plan_client_ceiling_bytes(&trial) >= ceiling_bytes)
+            return bytes;
+    }
+    return 0;
+}
+
+/* Heaps need not all fit at once, so what counts is ordinary use, and what one document can take. */
+static void review_elastic(const Request *request, const Plan *plan, Findings *findings) {
+    uint64_t least_bytes = max_u64(request->policy.min_heap_bytes ?: SMALL_HEAP_BYTES, HEAP_FLOOR_BYTES);
+    uint64_t limit_bytes = guarded_limit_for(request, plan, heap_is_users(request) ? 0 : least_bytes);
+    const char *fewer = plan->shape.num_clients > 1 ? "lower numClients" : NULL;
+    AUTO_FREE char *fix = memory_fix(limit_bytes, limit_bytes ? fewer : "raise --max-heap");
+    if (!ordinary_use_fits(request, plan))
+        RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(elastic_ordinary_bytes(&request->policy, plan->shape)).text,
+              label_mib(plan->trip_bytes).text, fix, "for ordinary documents", "the guard may end their forks");
+    else if (heap_is_users(request))
+        review_heap(plan, HEAP_FLOOR_BYTES, "raise the heap in the config", findings);
+    else
+        review_heap(plan, least_bytes, fix, findings);
+
+    uint64_t request_bytes = request->limits.request_bytes;
+    if (request_bytes && request_bytes < plan->memory_bytes && request->limits.of[MEMORY].state == LIMIT_SET)
+        RAISE(findings, FINDING_REQUEST_BELOW_LIMIT, label_mib(request_bytes).text, label_mib(plan->memory_bytes).text,
+              label_quantity(plan->memory_bytes).text);
+}
+
 void review_plan(const Request *request, const Plan *plan, Findings *findings) {
     review_surroundings(request, plan, findings);
-    review_our_budget(request, plan, findings);
-    review_our_heap(request, plan, findings);
+    if (policy_elastic(&request->policy)) {
+        review_elastic(request, plan, findings);
+    } else {
+        review_our_budget(request, plan, findings);
+        review_our_heap(request, plan, findings);
+    }
 }
 
 void review_unaided(const Request *request, const Plan *plan, Findings *findings) {
-    review_surroundings(request, plan, findings);
+    Request unguarded = *request;
+    unguarded.policy.guard = false;
+    review_surroundings(&unguarded, plan, findings);
     review_budget(plan, plan->budget.total_bytes, USE_THE_SIZER, findings);
     review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients", findings);
 }

@@ -25,18 +25,22 @@ static Strings fields_of(const char *message_id, const Plan *plan) {
 }
 
 void announce_plan(Announced *announced, const Plan *plan, const Limits *limits) {
-    AUTO_FREE char *sizes = str_format(
-        "cpus=%s, memory=%s, numClients=%s, forks=%s, slice=%s, heap=%s, parentHeap=%s",
-        label_cpus(plan->millicores).text, label_quantity(round_down(plan->memory_bytes, MIB)).text,
-        label_number(plan->shape.num_clients).text, label_number(plan->forks).text, label_number(plan->fork_cpus).text,
-        label_jvm_size(plan->fork_heap_bytes).text, label_jvm_size(plan->shape.parent_heap_bytes).text);
+    AUTO(text_free) Text sizes = {0};
+    text_add(&sizes, "cpus=%s, memory=%s, numClients=%s, forks=%s, slice=%s, heap=%s, parentHeap=%s",
+             label_cpus(plan->millicores).text, label_quantity(round_down(plan->memory_bytes, MIB)).text,
+             label_number(plan->shape.num_clients).text, label_number(plan->forks).text,
+             label_number(plan->fork_cpus).text, label_jvm_size(plan->fork_heap_bytes).text,
+             label_jvm_size(plan->shape.parent_heap_bytes).text);
+    if (plan->trip_bytes)
+        text_add(&sizes, ", ceiling=%s, parentCeiling=%s, trip=%s", label_jvm_size(plan->fork_ceiling_bytes).text,
+                 label_jvm_size(plan->parent_ceiling_bytes).text, label_quantity(plan->trip_bytes).text);
     /* Another source for the same numbers is not news. */
-    if (announced->plan_line && str_equal(sizes, announced->plan_line))
+    if (announced->plan_line && str_equal(sizes.data, announced->plan_line))
         return;
-    str_assign(&announced->plan_line, sizes);
+    str_assign(&announced->plan_line, sizes.data);
 
     AUTO_FREE char *message =
-        str_format("tika-sizer: pipes-cpu-sizing: %s, cpuSource=%s, memorySource=%s", sizes,
+        str_format("tika-sizer: pipes-cpu-sizing: %s, cpuSource=%s, memorySource=%s", sizes.data,
                    source_name(limits->of[CPU].usable.source), source_name(limits->of[MEMORY].usable.source));
     AUTO(strings_free) Strings fields = fields_of(PLAN_ID, plan);
     log_entry(&(LogEntry){.priority = LOG_INFO, .message = message, .fields = &fields});

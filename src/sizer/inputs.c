@@ -51,6 +51,12 @@ int inputs_load_config(Inputs *inputs, Error *error) {
     return 0;
 }
 
+static bool forks_use_zgc(const Inputs *inputs) {
+    AUTO(jvm_options_free) JvmOptions inherited = {0};
+    jvm_options_launch(&inherited, &inputs->env, &(Strings){0});
+    return inherited.sizes.shared_heap || inputs->config.workload.fork.shared_heap;
+}
+
 Request inputs_request(const Inputs *inputs, const Limits *limits) {
     const Settings *settings = &inputs->settings;
     Request request = {.limits = *limits, .workload = inputs->config.workload, .policy = settings->policy};
@@ -58,5 +64,7 @@ Request inputs_request(const Inputs *inputs, const Limits *limits) {
         request.policy.external_bytes = settings->ocr ? OCR_BYTES : 0;
     if (settings->pools && request.workload.mode != MODE_WATCHDOG)
         request.workload.pools = settings->pools;
+    if (policy_elastic(&request.policy) && forks_use_zgc(inputs))
+        request.policy.fixed_heaps = true;
     return request;
 }

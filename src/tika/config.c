@@ -65,7 +65,8 @@ void config_discard_sizes(TikaConfig *config) {
     strings_add_all(&config->resolved_jvm_args, &kept);
     config->jvm_args = kept;
     config->workload.num_clients = 0;
-    config->workload.fork = (JvmSizes){.initial_heap_bytes = config->workload.fork.initial_heap_bytes};
+    config->workload.fork = (JvmSizes){.initial_heap_bytes = config->workload.fork.initial_heap_bytes,
+                                       .shared_heap = config->workload.fork.shared_heap};
 }
 
 void config_free(TikaConfig *config) {

@@ -81,6 +81,9 @@ static int add_literal(JvmOptions *options, const char *argument, const char *fi
     if (temp_dir)
         str_assign(&options->temp_dir, temp_dir);
 
+    if (str_equal(argument, "-XX:+UseZGC") || str_equal(argument, "-XX:-UseZGC"))
+        options->sizes.shared_heap = str_after(argument, "-XX:+") != NULL;
+
     const Flag *flag = find_flag(argument);
     uint64_t value = 0;
     if (!flag)

@@ -2,9 +2,10 @@
 
 #include "base/cleanup.h"
 #include "plan/constants.h"
+#include "plan/elastic.h"
 #include "tika/jvm_options.h"
 
-enum { DEFAULT_MAX_CLIENTS = 4, SINGLE_FORK_HEAP_PERCENT = 60 };
+enum { EARLY_DEFAULT_CLIENTS = 4 };
 
 /* Tika looks at the entries as written: not into an argfile, and not at the environment. */
 static bool has_literal(const Strings *arguments, const char *prefix) {
@@ -17,18 +18,15 @@ static bool has_literal(const Strings *arguments, const char *prefix) {
 static uint64_t default_clients(TikaVersion version, uint64_t cores) {
     if (version == TIKA_3)
         return 1;
-    if (version == TIKA_4_EARLY)
-        return DEFAULT_MAX_CLIENTS;
-    return max_u64(1, min_u64(DEFAULT_MAX_CLIENTS, cores_beside_parent(cores) / MIN_FORK_CORES));
+    return version == TIKA_4_EARLY ? EARLY_DEFAULT_CLIENTS : unaided_clients(cores);
 }
 
 /* Each pool divides the host by its own count, as if it were alone. */
 static void inject(TikaVersion version, uint64_t cores, uint64_t num_clients, Strings *arguments) {
     bool has_heap = has_literal(arguments, "-Xmx") || has_literal(arguments, "-XX:MaxRAMPercentage") ||
                     has_literal(arguments, "-XX:MaxRAMFraction");
-    uint64_t percent = num_clients == 1 ? SINGLE_FORK_HEAP_PERCENT : max_u64(1, HEAP_SHARE_PERCENT / num_clients);
     if (!has_heap && version != TIKA_4_EARLY)
-        strings_add(arguments, "-XX:MaxRAMPercentage=%ju", (uintmax_t)percent);
+        strings_add(arguments, "-XX:MaxRAMPercentage=%ju", (uintmax_t)unaided_fork_heap_percent(num_clients));
 
     uint64_t slice = cores_beside_parent(cores) / num_clients;
     bool skips = (version < TIKA_4_1 && slice < MIN_FORK_CORES) || (version == TIKA_4_EARLY && num_clients == 1);
@@ -66,6 +64,8 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
     JvmSizes fork = launch_sizes(launch->env, fork_args);
     plan.fork_heap_bytes = jvm_heap_bytes(&fork, plan.memory_bytes);
     plan.fork_cpus = fork.cpus ?: plan.cores;
+    plan.fork_ceiling_bytes = plan.fork_heap_bytes;
+    plan.parent_ceiling_bytes = plan.shape.parent_heap_bytes;
     plan_account(&plan, &request->policy);
     return plan;
 }

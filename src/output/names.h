@@ -6,6 +6,7 @@
 
 #define CONFIG_NAME "tika-config.json"
 #define ENV_NAME "tika.env"
+#define COLLECTOR_NAME "collector.flags"
 #define PLAN_NAME "plan.json"
 #define LAST_LIMITS_NAME ".limits"
 #define HISTORY_NAME ".heaps"

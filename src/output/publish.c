@@ -24,18 +24,21 @@ void publish_add_files(Batch *batch, const Directory *directory, Argfiles *argfi
     if (rendering->config->document)
         note_argfile(argfiles, argfile_name(rendering->plan->shape).text);
 
+    if (rendering->plan->trip_bytes)
+        batch_add(batch, COLLECTOR_NAME, render_collector(rendering->plan), ACCESS_PUBLIC);
+
     /* Whichever config a parent started from, its next fork must fit today's limits. */
     for (size_t i = 0; i < argfiles->count; i++) {
         Shape shape = {0};
         argfile_shape(argfiles->items[i], &shape);
         Plan plan =
             shape_equal(shape, rendering->plan->shape) ? *rendering->plan : plan_for_earlier_shape(request, shape);
-        add_argfile(batch, argfiles->items[i], fork_size_args(&plan));
+        add_argfile(batch, argfiles->items[i], fork_argfile_args(rendering, &plan));
     }
 
     /* These carry the user's JVM arguments, which may hold credentials just as the config may. */
     Access private = access_like(&rendering->config->file);
-    add_argfile(batch, PARENT_ARGS_NAME, parent_size_args(rendering->plan));
+    add_argfile(batch, PARENT_ARGS_NAME, parent_jvm_args(rendering));
     if (rendering->config->document)
         batch_add(batch, CONFIG_NAME, render_config(rendering), private);
     batch_add(batch, ENV_NAME, render_env(rendering), private);
@@ -67,5 +70,7 @@ int publish_check(const char *path, Error *error) {
     size_t count = *last == '@' ? COUNT_OF(names) : 2;
     for (size_t i = 0; i < count && r == 0; i++)
         r = check_file(&directory, names[i], error);
+    if (r == 0 && json_object_get(plan, "guard"))
+        r = check_file(&directory, COLLECTOR_NAME, error);
     return r;
 }

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/label.h"
 #include "output/names.h"
+#include "tika/collector.h"
 #include "tika/json_text.h"
 #include "tika/jvm_quoting.h"
 
@@ -21,15 +22,39 @@ static Strings size_args(uint64_t initial_heap_bytes, uint64_t heap_bytes, uint6
     return arguments;
 }
 
-Strings fork_size_args(const Plan *plan) {
-    return size_args(plan->fork_initial_heap_bytes, plan->fork_ceiling_bytes, plan->fork_cpus);
-}
-
 Strings parent_size_args(const Plan *plan) {
     /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms. */
     if (plan->shape.mode == MODE_WATCHDOG)
         return size_args(0, plan->fork_ceiling_bytes, plan->fork_cpus);
     return size_args(0, plan->parent_ceiling_bytes, plan->cores);
+}
+
+/* Under exec these variables are Tika's too. Forks inherit parent.args, so the answer holds for every JVM alike. */
+static bool user_rules_out_collector(const TikaConfig *config) {
+    bool ruled_out = collector_is_ruled_out(getenv("JAVA_TOOL_OPTIONS") ?: "") ||
+                     collector_is_ruled_out(getenv("JDK_JAVA_OPTIONS") ?: "");
+    for (size_t i = 0; i < config->jvm_args.count; i++)
+        ruled_out = ruled_out || collector_is_ruled_out(config->jvm_args.items[i]);
+    return ruled_out;
+}
+
+static void add_collector(Strings *arguments, const Rendering *rendering) {
+    if (!rendering->plan->trip_bytes || !rendering->directory || user_rules_out_collector(rendering->config))
+        return;
+    AUTO_FREE char *path = str_format("%s/%s", rendering->directory, COLLECTOR_NAME);
+    collector_add_options(arguments, path);
+}
+
+Strings fork_argfile_args(const Rendering *rendering, const Plan *plan) {
+    Strings arguments = size_args(plan->fork_initial_heap_bytes, plan->fork_ceiling_bytes, plan->fork_cpus);
+    add_collector(&arguments, rendering);
+    return arguments;
+}
+
+Strings parent_jvm_args(const Rendering *rendering) {
+    Strings arguments = parent_size_args(rendering->plan);
+    add_collector(&arguments, rendering);
+    return arguments;
 }
 
 Strings forked_jvm_args(const Rendering *rendering) {
@@ -55,7 +80,7 @@ Strings env_variables(const Rendering *rendering) {
     const Plan *plan = rendering->plan;
     const char *threads = getenv("OMP_THREAD_LIMIT");
     AUTO(strings_free) Strings fork_args = forked_jvm_args(rendering);
-    AUTO(strings_free) Strings parent_args = parent_size_args(plan);
+    AUTO(strings_free) Strings parent_args = parent_jvm_args(rendering);
     Strings variables = {0};
     strings_add(&variables, "TIKA_NUM_CLIENTS=%s", label_number(plan->shape.num_clients).text);
     strings_add(&variables, "TIKA_FORK_CPUS=%s", label_number(plan->fork_cpus).text);
@@ -81,10 +106,35 @@ Text render_env(const Rendering *rendering) {
     return text;
 }
 
+/* Only between quotes does the launcher read escapes, and take whitespace or a # as part of the word. */
+static void add_argfile_line(Text *text, const char *argument) {
+    if (!strpbrk(argument, WHITESPACE "\"'#")) {
+        text_add(text, "%s\n", argument);
+        return;
+    }
+    text_add(text, "\"");
+    for (const char *at = argument; *at; at++) {
+        if (*at == '\n' || *at == '\r')
+            text_add(text, "\\%c", *at == '\n' ? 'n' : 'r');
+        else
+            text_add(text, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+    }
+    text_add(text, "\"\n");
+}
+
 Text render_argfile(const Strings *arguments) {
     Text text = {0};
     for (size_t i = 0; i < arguments->count; i++)
-        text_add(&text, "%s\n", arguments->items[i]);
+        add_argfile_line(&text, arguments->items[i]);
+    return text;
+}
+
+Text render_collector(const Plan *plan) {
+    AUTO(strings_free)
+    Strings lines = collector_settings(max_u64(plan->fork_ceiling_bytes, plan->parent_ceiling_bytes));
+    Text text = {0};
+    for (size_t i = 0; i < lines.count; i++)
+        text_add(&text, "%s\n", lines.items[i]);
     return text;
 }
 

@@ -11,8 +11,12 @@ typedef struct {
 } Rendering;
 
 /* -Xms, -Xmx and -XX:ActiveProcessorCount. */
-Strings fork_size_args(const Plan *plan);
 Strings parent_size_args(const Plan *plan);
+
+/* What the argfiles hold: the sizes, and under the guard the options that name the collector's settings. `plan` is for
+ * the argfile's shape, which may be an earlier one than the rendering's. */
+Strings fork_argfile_args(const Rendering *rendering, const Plan *plan);
+Strings parent_jvm_args(const Rendering *rendering);
 
 /* pipes.forkedJvmArgs: the user's, literal sizes that stop Tika from adding its own, and the argfile, which wins. */
 Strings forked_jvm_args(const Rendering *rendering);
@@ -21,6 +25,7 @@ Strings forked_jvm_args(const Rendering *rendering);
 Strings env_variables(const Rendering *rendering);
 
 Text render_argfile(const Strings *arguments);
+Text render_collector(const Plan *plan);
 Text render_config(const Rendering *rendering);
 Text render_env(const Rendering *rendering);
 

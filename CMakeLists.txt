@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
@@ -36,12 +37,12 @@ endif()
 
 # The two programs differ only in these files.
 set(full_sources
-    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c
-    src/daemon/timer.c src/daemon/inotify.c)
+    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c src/daemon/timer.c)
 set(static_sources src/base/http_none.c src/cli/watch_none.c)
 file(GLOB shared_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*/*.c)
 list(REMOVE_ITEM shared_sources ${full_sources} ${static_sources})
 add_library(shared STATIC ${shared_sources})
+target_link_libraries(shared Threads::Threads)
 
 add_executable(tika-sizer ${full_sources})
 target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::SYSTEMD PkgConfig::CURL)

@@ -49,6 +49,12 @@ int file_write_fd(int fd, const char *bytes, size_t length) {
     return 0;
 }
 
+void descriptors_close_all_but(int kept) {
+    for (int fd = STDERR_FILENO + 1; fd < kept; fd++)
+        close(fd);
+    closefrom(kept > STDERR_FILENO ? kept + 1 : STDERR_FILENO + 1);
+}
+
 bool file_exists(const char *directory, const char *name) {
     AUTO_FREE char *path = str_format("%s/%s", directory, name);
     return access(path, F_OK) == 0;

@@ -19,6 +19,9 @@ int file_read_small(const char *directory, const char *name, Text *content);
 
 int file_write_fd(int fd, const char *bytes, size_t length);
 
+/* Closes every descriptor but the three standard ones and `kept`. */
+void descriptors_close_all_but(int kept);
+
 bool file_exists(const char *directory, const char *name);
 
 bool file_same(const struct stat *a, const struct stat *b);

@@ -24,6 +24,11 @@ static void print_comparison(const Verdict *verdict) {
     print_row("heap for each", label_mib(tikas->fork_heap_bytes), label_mib(ours->fork_heap_bytes));
     print_row(tika_3 ? "watchdog heap" : "parent heap", label_mib(tikas->shape.parent_heap_bytes),
               label_mib(ours->shape.parent_heap_bytes));
+    if (plan_stretches(tikas) || plan_stretches(ours)) {
+        print_row("ceiling for each", label_mib(tikas->fork_ceiling_bytes), label_mib(ours->fork_ceiling_bytes));
+        print_row(tika_3 ? "watchdog ceiling" : "parent ceiling", label_mib(tikas->parent_ceiling_bytes),
+                  label_mib(ours->parent_ceiling_bytes));
+    }
     print_row("with every heap full", label_mib(tikas->budget.total_bytes), label_mib(ours->budget.total_bytes));
     print_row("fits", tikas->fits ? (Label){"yes"} : (Label){"no"}, ours->fits ? (Label){"yes"} : (Label){"no"});
 }
@@ -43,6 +48,9 @@ static void print_running(const Verdict *verdict) {
     if (tika->fork_count == 0)
         puts(tika->shape.mode == MODE_WATCHDOG ? "  no server: the watchdog is starting one"
                                                : "  no fork: Tika starts them on demand");
+    if (verdict->guard.guarding)
+        printf("  guard: live, with %s heaps; it acts at %s\n", verdict->guard.elastic ? "elastic" : "fixed",
+               label_mib(verdict->tikas.trip_bytes).text);
     printf("  cgroup: %s", label_mib(usage->memory_bytes).text);
     if (verdict->sized.request.limits.of[MEMORY].state == LIMIT_SET)
         printf(" of %s", label_mib(verdict->tikas.memory_bytes).text);

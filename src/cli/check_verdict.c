@@ -61,10 +61,10 @@ static void correct_by_sight(Plan *model, const LiveTika *tika, const Request *r
     }
     if (tika->wired)
         model->shape = tika->shape;
-    model->shape.parent_heap_bytes = tika->parent.heap_bytes;
-    model->fork_heap_bytes = largest_bytes ?: tika->wired ? tika->next_heap_bytes : model->fork_heap_bytes;
-    model->fork_ceiling_bytes = model->fork_heap_bytes;
     model->parent_ceiling_bytes = tika->parent.heap_bytes;
+    model->shape.parent_heap_bytes = live_parent_heap_bytes(tika, request);
+    model->fork_ceiling_bytes = largest_bytes ?: tika->wired ? tika->next_heap_bytes : model->fork_heap_bytes;
+    model->fork_heap_bytes = live_fork_heap_bytes(tika, model->fork_ceiling_bytes);
     plan_account(model, &request->policy);
     if (tika->wired) { /* its forks may differ in size */
         model->budget.total_bytes = live_budget(tika, request).total_bytes;
@@ -129,7 +129,11 @@ static void judge_tikas_sizes(Verdict *verdict) {
     verdict->tikas = unaided_plan(request, &launch, &verdict->fork_args);
     if (live_runs(tika))
         correct_by_sight(&verdict->tikas, tika, request);
-    review_unaided(request, &verdict->tikas, &verdict->findings);
+    verdict->tikas.trip_bytes = verdict->guard.guarding ? verdict->sized.plan.trip_bytes : 0;
+    if (tika->assured_bytes)
+        review_guarded(request, &verdict->tikas, &verdict->findings);
+    else
+        review_unaided(request, &verdict->tikas, &verdict->findings);
     /* In Tika 3, what the child inherits is the usual way to size it. */
     if (launch.version != TIKA_3)
         jvm_review_inherited(&inputs->env, live_sized(tika), &verdict->findings);
@@ -151,20 +155,48 @@ static bool load_original_config(Inputs *inputs) {
     return loaded;
 }
 
-static void plan_from_users_sizes(Verdict *verdict, bool override_config) {
-    if (override_config || !load_original_config(&verdict->inputs))
-        config_discard_sizes(&verdict->inputs.config);
+static void plan_again(Verdict *verdict) {
     snapshot_free(&verdict->sized);
     verdict->sized = snapshot_plan(&verdict->inputs, &verdict->gathered.limits);
     findings_add_all(&verdict->sized.findings, &verdict->gathered.findings);
 }
 
+static void plan_from_users_sizes(Verdict *verdict, bool override_config) {
+    if (override_config || !load_original_config(&verdict->inputs))
+        config_discard_sizes(&verdict->inputs.config);
+    plan_again(verdict);
+}
+
+static void observe(Verdict *verdict, const Process *tika) {
+    LiveSources sources = {
+        .root = verdict->inputs.settings.root,
+        .processes = &verdict->gathered.processes,
+        .request = &verdict->sized.request,
+        .elastic = verdict->guard.guarding && verdict->guard.elastic,
+    };
+    live_free(&verdict->running);
+    verdict->running = live_read(&sources, tika);
+}
+
+/* A live guard's own word on its heaps replaces the options. */
+static void recognise_guard(Verdict *verdict, const Process *tika) {
+    Policy *policy = &verdict->inputs.settings.policy;
+    AUTO_FREE char *directory = process_env_path(&verdict->running.java.env, verdict->running.directory);
+    verdict->guard = owner_ask(directory);
+    if (!verdict->guard.guarding)
+        return;
+    policy->guard = true;
+    policy->fixed_heaps = !verdict->guard.elastic;
+    plan_again(verdict);
+    observe(verdict, tika);
+}
+
 static void judge(Verdict *verdict, const Process *tika, bool override_config) {
     const Gathered *gathered = &verdict->gathered;
-    LiveSources sources = {
-        .root = verdict->inputs.settings.root, .processes = &gathered->processes, .request = &verdict->sized.request};
     if (tika->pid)
-        verdict->running = live_read(&sources, tika);
+        observe(verdict, tika);
+    if (verdict->running.directory)
+        recognise_guard(verdict, tika);
     judge_tikas_sizes(verdict);
     findings_add_all(&verdict->findings, &gathered->findings);
     /* The sizes in a config that we wrote are not the user's. */

@@ -16,6 +16,7 @@ typedef struct {
     Strings fork_args;
     Findings findings;
 
+    GuardStatus guard;
     Usage usage;
     bool has_metrics;
     Metrics metrics;

@@ -5,7 +5,7 @@ const Command COMMANDS[] = {
     {COMMAND_PLAN, "plan", command_plan, "[OPTION...]", NULL,
      "print the plan and its reasons; write nothing",
      "  tika-sizer plan\n"
-     "  tika-sizer plan --cpus 8 --memory 12Gi --ocr\n"
+     "  tika-sizer plan --cpus 8 --memory 4Gi --ocr --guard\n"
      "  tika-sizer plan --config tika-config.json --json\n"},
     {COMMAND_WRITE, "write", command_write, "--output-dir DIR [OPTION...]", NULL,
      "write the files that Tika starts from, once",
@@ -14,13 +14,13 @@ const Command COMMANDS[] = {
     {COMMAND_WATCH, "watch", command_watch, "--output-dir DIR [OPTION...]", NULL,
      "write the files, and keep them right as the limits change",
      "  tika-sizer watch --output-dir /run/tika-sizer --cgroup /sys/fs/cgroup/tika.slice\n"
-     "  tika-sizer watch --output-dir /sizer --downward-dir /limits --pid auto --recycle-forks\n"},
+     "  tika-sizer watch --output-dir /sizer --downward-dir /limits --pid auto --guard\n"},
     {COMMAND_EXEC, "exec", command_exec, "--output-dir DIR [OPTION...] -- COMMAND...", "a command to run",
      "write the files, then become Tika, with tika.env and parent.args in its environment",
-     "  tika-sizer exec --output-dir /tmp/sizer -- \\\n"
+     "  tika-sizer exec --guard --output-dir /tmp/sizer -- \\\n"
      "    java -jar tika-server-standard.jar -c /tmp/sizer/tika-config.json\n"},
     {COMMAND_READY, "ready", command_ready, "--output-dir DIR", NULL,
-     "exit 0 if a complete set of files is there, and 1 if not",
+     "exit 0 if a complete set of files is there, with any guard that it needs, and 1 if not",
      "  tika-sizer ready --output-dir /sizer\n"},
     {COMMAND_CHECK, "check", command_check, "[OPTION...]", NULL,
      "judge a config as Tika would run it unaided, or a running Tika",

@@ -44,5 +44,5 @@ extern const Command COMMANDS[];
 CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check, command_suggest,
     command_install, command_completion;
 
-/* What write and exec share: reads the config, and runs the pipeline once. */
-int write_once(Inputs *inputs, Snapshot *snapshot, Error *error);
+/* What write and exec share: reads the config, runs the pipeline once, and posts the Events that are due. */
+int write_once(Inputs *inputs, State *state, Snapshot *snapshot, Posted *posted, Error *error);

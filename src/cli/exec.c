@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "daemon/companion.h"
 #include "tika/jvm_quoting.h"
 
 static void export_plan(const Inputs *inputs, const Snapshot *snapshot) {
@@ -22,10 +23,26 @@ static void export_plan(const Inputs *inputs, const Snapshot *snapshot) {
     setenv("JDK_JAVA_OPTIONS", options.data, true);
 }
 
+/* Tika starts even without the guard, but not with heaps that need it. */
+static int start_guard(const Inputs *inputs, State *state, Snapshot *snapshot, const Posted *posted, Error *error) {
+    int r = companion_start(inputs, state, posted);
+    if (r == 0)
+        return 0;
+    AUTO_FREE char *cause = str_format("its process cannot start (%s)", strerror(-r));
+    RAISE(&state->standing, FINDING_GUARD_BLIND, cause, "mount /proc, and allow two more processes and a thread");
+    state->unguarded = true;
+    state->read_failed = true; /* there is no time for a second look */
+    return pipeline_run(inputs, state, snapshot, error);
+}
+
 int command_exec(const Settings *settings, Error *error) {
     AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_EXEC);
     AUTO(snapshot_free) Snapshot snapshot = {0};
-    int r = write_once(&inputs, &snapshot, error);
+    AUTO(state_free) State state = state_new(&inputs);
+    Posted posted = {0};
+    int r = write_once(&inputs, &state, &snapshot, &posted, error);
+    if (r == STATUS_DONE && settings->policy.guard)
+        r = start_guard(&inputs, &state, &snapshot, &posted, error);
     if (r != STATUS_DONE)
         return r;
     export_plan(&inputs, &snapshot);

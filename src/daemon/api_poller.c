@@ -30,7 +30,7 @@ static void run_exchange(ApiPoller *poller) {
     bool informed = exchange->report.pod.spec.answered;
     uint64_t deadline_ms = poller->started_ms + EXCHANGE_MS;
     if (api_get_pod(&exchange->report, poller->settings, deadline_ms) == 0 && informed)
-        api_post_events(&exchange->report, poller->settings, &exchange->posted, poller->findings, deadline_ms);
+        api_post_events(&exchange->report, poller->settings, &exchange->posted, poller->news, deadline_ms);
     exchange->finished = true;
 }
 
@@ -126,7 +126,7 @@ int api_poller_start(ApiPoller *poller, sd_event *event) {
 
 void api_poller_nudge(ApiPoller *poller, bool limits_changed) {
     const ApiReport *report = &poller->state->gather.api;
-    bool due = events_due(&poller->posted, poller->findings);
+    bool due = events_due(&poller->posted, poller->news);
     if (!poller->timer || poller->child || *report->error.text || !(due || limits_changed))
         return;
     uint64_t gap_ms = min_u64(LEAST_GAP_MS, poller->settings->interval_ms);

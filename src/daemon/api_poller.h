@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const Settings *settings;
     State *state;
-    const Findings *findings; /* the latest */
+    News news; /* the latest */
     void (*on_answer)(void *context);
     void *context;
 

@@ -2,19 +2,14 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/cleanup.h"
 #include "base/label.h"
 #include "daemon/api_poller.h"
-#include "daemon/inotify.h"
 #include "daemon/timer.h"
 #include "guard/recycler.h"
 #include "plan/review.h"
-
-/* A read that fails in the middle of someone's change is tried once more before anything is said. */
-enum { SECOND_LOOK_MS = 100 };
 
 typedef struct {
     Inputs *inputs;
@@ -23,7 +18,7 @@ typedef struct {
 
     sd_event *event;
     sd_event_source *poll;
-    Inotify inotify;
+    sd_event_source *changes; /* NULL while there is no inotify instance */
     ApiPoller api;
     Recycler recycler;
 
@@ -32,17 +27,6 @@ typedef struct {
     Budget largest;        /* the largest that a JVM still running may have been sized for */
     Error *fatal;
 } Daemon;
-
-static bool follow(void *context, const Strings *paths) {
-    Daemon *daemon = context;
-    bool added = inotify_follow(&daemon->inotify, paths);
-    int failure = daemon->inotify.failure;
-    findings_clear(&daemon->state.standing, FINDING_POLLING_ONLY);
-    if (failure)
-        RAISE(&daemon->state.standing, FINDING_POLLING_ONLY,
-              failure == -ENOSPC ? "no watches are left" : strerror(-failure));
-    return added;
-}
 
 /* Without --pid nothing tells when the old forks are gone, so this is said at each shrink and never stands. */
 static void announce_blind_shrink(Daemon *daemon) {
@@ -88,32 +72,43 @@ static bool recycle(Daemon *daemon) {
     return again;
 }
 
+static int on_change(sd_event_source *source, int fd, uint32_t events, void *context);
+
 static void update(Daemon *daemon, bool limits_changed) {
-    uint64_t delay_ms = daemon->inputs->settings.interval_ms;
     Error error = {0};
     int r = pipeline_run(daemon->inputs, &daemon->state, &daemon->snapshot, &error);
-    if (r == RUN_LOOK_AGAIN) {
-        delay_ms = min_u64(delay_ms, SECOND_LOOK_MS);
-    } else if (r == -EAGAIN) {
+    uint64_t delay_ms = pipeline_patience_ms(daemon->inputs, &daemon->state, r);
+    if (r == -EAGAIN) {
         announce_waiting(daemon);
-    } else if (r != RUN_DONE) {
-        *daemon->fatal = error;
-        sd_event_exit(daemon->event, r);
-    } else {
+    } else if (r == RUN_DONE) {
         announce_blind_shrink(daemon);
         notify_manager(daemon);
         api_poller_nudge(&daemon->api, limits_changed);
         if (recycle(daemon))
             delay_ms = min_u64(delay_ms, RECYCLE_STEP_MS);
+    } else if (r != RUN_LOOK_AGAIN) {
+        *daemon->fatal = error;
+        sd_event_exit(daemon->event, r);
     }
+    if (!daemon->changes && daemon->state.inotify.fd >= 0)
+        sd_event_add_io(daemon->event, &daemon->changes, daemon->state.inotify.fd, EPOLLIN, on_change, daemon);
     timer_set(daemon->poll, delay_ms);
 }
 
-static void on_change(void *context) {
+static int on_change(sd_event_source *source, int fd, uint32_t events, void *context) {
+    (void)source, (void)fd, (void)events;
     Daemon *daemon = context;
-    /* A failure right after a change is as likely to be the middle of the next one. */
-    daemon->state.read_failed = findings_have(&daemon->snapshot.findings, FINDING_LIMIT_UNREADABLE);
-    update(daemon, true);
+    if (state_take_change(&daemon->state, &daemon->snapshot))
+        update(daemon, true);
+    return 0;
+}
+
+static int on_guard(sd_event_source *source, int fd, uint32_t events, void *context) {
+    (void)source, (void)fd, (void)events;
+    Daemon *daemon = context;
+    if (owner_dispatch(&daemon->state.owner))
+        update(daemon, false);
+    return 0;
 }
 
 static void on_api_answer(void *context) {
@@ -131,6 +126,7 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
     Daemon *daemon = context;
     if (signal->ssi_signo != SIGHUP) {
         sd_notify(0, "STOPPING=1");
+        pipeline_leave(daemon->inputs, &daemon->state, &daemon->snapshot);
         return sd_event_exit(daemon->event, 0);
     }
     /* A pipe can be read only once, and opening it again could wait for ever. */
@@ -157,16 +153,15 @@ static int add_signals(Daemon *daemon) {
 
 static int start(Daemon *daemon) {
     int r = sd_event_new(&daemon->event);
-    daemon->inotify = (Inotify){.event = daemon->event, .on_change = on_change, .context = daemon};
     daemon->api = (ApiPoller){
         .settings = &daemon->inputs->settings,
         .state = &daemon->state,
-        .findings = &daemon->snapshot.findings,
+        .news = {.findings = &daemon->snapshot.findings, .kills = &daemon->state.owner.kills},
         .on_answer = on_api_answer,
         .context = daemon,
     };
-    daemon->state.follow = follow;
-    daemon->state.context = daemon;
+    if (r >= 0 && daemon->state.owns_guard)
+        r = sd_event_add_io(daemon->event, NULL, daemon->state.owner.events, EPOLLIN, on_guard, daemon);
     if (r >= 0)
         r = add_signals(daemon);
     if (r >= 0)
@@ -180,18 +175,21 @@ static int start(Daemon *daemon) {
 
 static void daemon_free(Daemon *daemon) {
     free(daemon->status);
+    sd_event_source_unref(daemon->changes);
     snapshot_free(&daemon->snapshot);
     state_free(&daemon->state);
     recycler_free(&daemon->recycler);
     api_poller_free(&daemon->api);
-    inotify_free(&daemon->inotify);
     sd_event_source_unref(daemon->poll);
     sd_event_unref(daemon->event);
 }
 
 int daemon_run(Inputs *inputs, Error *error) {
     AUTO(daemon_free) Daemon daemon = {.inputs = inputs, .state = state_new(inputs), .fatal = error};
-    int r = start(&daemon);
+    int r = state_settle_in(&daemon.state, inputs, error);
+    if (r < 0)
+        return r;
+    r = start(&daemon);
     if (r < 0)
         return error_system(error, r, "cannot start the event loop");
     update(&daemon, false);

@@ -1,20 +1,72 @@
 #include "guard/victim.h"
 
-static int64_t excess_bytes(const Candidate *fork) {
-    return (int64_t)fork->bytes - (int64_t)fork->share_bytes;
+#include "base/units.h"
+
+/* A smaller child is a shell or the like, whose end would cost a request its text and gain nothing. */
+#define LEAST_CHILD_BYTES (8 * MIB)
+
+uint64_t victim_bytes(const Sample *sample, const Candidate *candidate) {
+    uint64_t bytes = candidate->bytes;
+    for (size_t i = 0; i < sample->count; i++) {
+        const Candidate *other = &sample->candidates[i];
+        if (other->member.part == PART_CHILD && other->member.fork_pid == candidate->member.process.pid)
+            bytes += other->bytes;
+    }
+    return bytes;
 }
 
-static const Candidate *furthest_above_share(const Sample *sample, bool only_idle) {
+static int64_t excess_bytes(const Sample *sample, const Candidate *candidate) {
+    return (int64_t)victim_bytes(sample, candidate) - (int64_t)candidate->share_bytes;
+}
+
+typedef bool Filter(const Sample *sample, const Candidate *candidate);
+
+static bool is_orphan(const Sample *sample, const Candidate *candidate) {
+    (void)sample;
+    return candidate->member.part == PART_ORPHAN;
+}
+
+static bool is_lone_child(const Sample *sample, const Candidate *candidate) {
+    return sample->children_alone && candidate->member.part == PART_CHILD && candidate->bytes >= LEAST_CHILD_BYTES;
+}
+
+static bool is_fork(const Sample *sample, const Candidate *candidate) {
+    return candidate->member.part == PART_FORK && !candidate->starting &&
+           victim_bytes(sample, candidate) > sample->fresh_bytes;
+}
+
+static bool is_idle_fork(const Sample *sample, const Candidate *candidate) {
+    return is_fork(sample, candidate) && candidate->idle && excess_bytes(sample, candidate) > 0;
+}
+
+static bool is_sync_fork(const Sample *sample, const Candidate *candidate) {
+    return is_fork(sample, candidate) && !candidate->async;
+}
+
+static const Candidate *furthest_above_share(const Sample *sample, Filter *passes) {
     const Candidate *found = NULL;
-    for (const Candidate *fork = sample->candidates; fork < sample->candidates + sample->count; fork++)
-        if (!fork->spared && (fork->idle || !only_idle) && (!found || excess_bytes(fork) > excess_bytes(found)))
-            found = fork;
+    for (size_t i = 0; i < sample->count; i++) {
+        const Candidate *candidate = &sample->candidates[i];
+        if (!candidate->member.untouchable && passes(sample, candidate) &&
+            (!found || excess_bytes(sample, candidate) > excess_bytes(sample, found)))
+            found = candidate;
+    }
     return found;
 }
 
+/* Either would do if the other is at least half as far above its share, or if neither is above it. */
+static const Candidate *busy_fork(const Sample *sample) {
+    const Candidate *any = furthest_above_share(sample, is_fork);
+    const Candidate *sync = furthest_above_share(sample, is_sync_fork);
+    if (!sync)
+        return any;
+    int64_t most_bytes = excess_bytes(sample, any);
+    return most_bytes <= 0 || excess_bytes(sample, sync) * 2 >= most_bytes ? sync : any;
+}
+
 const Candidate *victim_choose(const Sample *sample) {
-    const Candidate *idle = furthest_above_share(sample, true);
-    if (idle && excess_bytes(idle) > 0)
-        return idle;
-    return sample->patient ? NULL : furthest_above_share(sample, false);
+    const Candidate *unnoticed = furthest_above_share(sample, is_orphan) ?: furthest_above_share(sample, is_idle_fork);
+    if (unnoticed || sample->patient)
+        return unnoticed;
+    return furthest_above_share(sample, is_lone_child) ?: busy_fork(sample);
 }

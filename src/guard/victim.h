@@ -6,7 +6,8 @@
 typedef struct {
     Member member;
     bool idle;
-    bool spared;          /* it must not be ended, whatever it holds */
+    bool starting;        /* Tika gives up for good after failed starts */
+    bool async;           /* it serves /async, which never tries a document again */
     uint64_t bytes;       /* its own, without its children's */
     uint64_t share_bytes; /* for a fork: what it may hold with its children */
 } Candidate;
@@ -14,8 +15,14 @@ typedef struct {
 typedef struct {
     const Candidate *candidates;
     size_t count;
-    bool patient; /* no request may be lost yet */
+    uint64_t fresh_bytes; /* what a fork's successor would hold at once */
+    bool children_alone;  /* a fork serves many requests, so a child goes before it */
+    bool patient;         /* no request may be lost yet */
 } Sample;
 
-/* An idle fork above its share, or else the fork that is furthest above it. NULL when there is none. */
+/* The first there is of: an orphan; an idle fork above its share; a child, where one may go alone; the fork that is
+ * furthest above its share. NULL when ending any would not help. */
 const Candidate *victim_choose(const Sample *sample);
+
+/* What a candidate holds, and a fork with its children. */
+uint64_t victim_bytes(const Sample *sample, const Candidate *candidate);

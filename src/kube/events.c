@@ -2,18 +2,26 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/units.h"
 
 static bool is_due(const Posted *posted, const Findings *findings, FindingCode code) {
     return findings_have(findings, code) && posted->news_hash[code] != findings->of[code].news_hash &&
            finding_level(code) >= LEVEL_WARNING && code != FINDING_API_UNAVAILABLE;
 }
 
-bool events_due(Posted *posted, const Findings *findings) {
-    bool due = false;
+void kills_add(Kills *kills, const char *message) {
+    snprintf(kills->recent[kills->count % RECENT_KILLS], sizeof *kills->recent, "%s", message);
+    kills->count++;
+}
+
+bool events_due(Posted *posted, News news) {
+    const Findings *findings = news.findings;
+    bool due = posted->kills < news.kills->count;
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
         if (!findings_have(findings, code))
             posted->news_hash[code] = 0;
@@ -31,12 +39,11 @@ static Text reason_of(const char *code) {
     return reason;
 }
 
-static json_t *make_event(const KubeApi *api, const char *uid, FindingCode code, const Finding *finding) {
-    AUTO_FREE char *message = str_format("%s: %s; fix: %s", finding_name(code), finding->message, finding->fix);
+static json_t *make_event(const KubeApi *api, const char *uid, const char *code, const char *message) {
     /* The same warning about the same pod has the same name, so the server turns away a restarted sizer's repeat. */
     AUTO_FREE char *identity = str_format("%s %s %s", api->pod, uid, message);
-    AUTO_FREE char *name = str_format("tika-sizer.%s.%016jx", finding_name(code), (uintmax_t)str_hash(identity));
-    AUTO(text_free) Text reason = reason_of(finding_name(code));
+    AUTO_FREE char *name = str_format("tika-sizer.%s.%016jx", code, (uintmax_t)str_hash(identity));
+    AUTO(text_free) Text reason = reason_of(code);
     char now[sizeof "2000-01-01T00:00:00Z"] = "";
     time_t seconds = time(NULL);
     strftime(now, sizeof now, "%FT%TZ", gmtime_r(&seconds, &(struct tm){0}));
@@ -53,16 +60,29 @@ static json_t *make_event(const KubeApi *api, const char *uid, FindingCode code,
     /* clang-format on */
 }
 
-int events_post(const KubeApi *api, const char *uid, Posted *posted, const Findings *findings, uint64_t deadline_ms,
+static int post(const KubeApi *api, const char *uid, const char *code, const char *message, uint64_t deadline_ms,
                 Error *error) {
+    json_auto_t *event = make_event(api, uid, code, message);
+    int r = kube_api_call(api, "events", event, deadline_ms, NULL, error);
+    return r == -EEXIST ? 0 : r;
+}
+
+int events_post(const KubeApi *api, const char *uid, Posted *posted, News news, uint64_t deadline_ms, Error *error) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
-        if (!is_due(posted, findings, code))
+        const Finding *finding = &news.findings->of[code];
+        if (!is_due(posted, news.findings, code))
             continue;
-        json_auto_t *event = make_event(api, uid, code, &findings->of[code]);
-        int r = kube_api_call(api, "events", event, deadline_ms, NULL, error);
-        if (r < 0 && r != -EEXIST)
+        AUTO_FREE char *message = str_format("%s: %s; fix: %s", finding_name(code), finding->message, finding->fix);
+        int r = post(api, uid, finding_name(code), message, deadline_ms, error);
+        if (r < 0)
             return r;
-        posted->news_hash[code] = findings->of[code].news_hash;
+        posted->news_hash[code] = finding->news_hash;
+    }
+    posted->kills = max_u64(posted->kills + RECENT_KILLS, news.kills->count) - RECENT_KILLS;
+    for (; posted->kills < news.kills->count; posted->kills++) {
+        int r = post(api, uid, "guard-kill", news.kills->recent[posted->kills % RECENT_KILLS], deadline_ms, error);
+        if (r < 0)
+            return r;
     }
     return 0;
 }

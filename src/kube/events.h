@@ -1,16 +1,32 @@
-/* Warnings as Kubernetes Events, which `kubectl describe pod` shows. */
+/* Warnings and the guard's kills as Kubernetes Events, which `kubectl describe pod` shows. */
 #pragma once
 
 #include "kube/api.h"
 #include "plan/findings.h"
 
+enum { RECENT_KILLS = 8 };
+
+/* In a storm of kills, the older ones are in the log alone. */
+typedef struct {
+    uint64_t count;
+    char recent[RECENT_KILLS][256];
+} Kills;
+
+/* What there is to post. */
+typedef struct {
+    const Findings *findings;
+    const Kills *kills;
+} News;
+
 typedef struct {
     uint64_t news_hash[FINDING_COUNT];
+    uint64_t kills;
 } Posted;
 
-/* Forgets the findings that have cleared, and says whether any that stands is still to be posted. */
-bool events_due(Posted *posted, const Findings *findings);
+void kills_add(Kills *kills, const char *message);
+
+/* Forgets the findings that have cleared, and says whether anything is still to be posted. */
+bool events_due(Posted *posted, News news);
 
 /* Posts what is due about the pod with this uid, and waits for the answers. */
-int events_post(const KubeApi *api, const char *uid, Posted *posted, const Findings *findings, uint64_t deadline_ms,
-                Error *error);
+int events_post(const KubeApi *api, const char *uid, Posted *posted, News news, uint64_t deadline_ms, Error *error);

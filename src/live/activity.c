@@ -1,7 +1,5 @@
 #include "live/activity.h"
 
-#include <dirent.h>
-
 #include "base/cleanup.h"
 #include "base/file.h"
 
@@ -10,17 +8,10 @@ enum { QUIET_TICKS = 2 };
 
 /* The launcher's thread only waits. Java's main thread is the next, and /proc lists threads as they were started. */
 static uint64_t main_thread_wakeups(const char *root, pid_t pid) {
-    AUTO_FREE char *tasks = str_format("%s/proc/%d/task", root, pid);
+    AUTO(strings_free) Strings threads = process_list(root, pid, "task");
+    AUTO_FREE char *directory = str_format("%s/proc/%d/task/%s", root, pid, threads.count > 1 ? threads.items[1] : "0");
     AUTO(text_free) Text status = {0};
-    DIR *directory = opendir(tasks);
-    int seen = 0;
-    for (struct dirent *entry = NULL; directory && seen < 2 && (entry = readdir(directory));) {
-        AUTO_FREE char *name = str_format("%s/status", entry->d_name);
-        if (entry->d_name[0] != '.' && ++seen == 2)
-            file_read_small(tasks, name, &status);
-    }
-    if (directory)
-        closedir(directory);
+    file_read_small(directory, "status", &status);
     return line_number(text_str(&status), "voluntary_ctxt_switches:", 0);
 }
 
@@ -38,4 +29,16 @@ bool activity_quiet(const Activity *before, const Activity *after) {
 
 bool activity_idle(const Activity *before, const Activity *after) {
     return activity_quiet(before, after) && after->wakeups == before->wakeups;
+}
+
+bool activity_has_begun(const char *root, const Process *fork) {
+    AUTO(strings_free) Strings threads = process_list(root, fork->pid, "task");
+    for (size_t i = threads.count; i-- > 0;) {
+        AUTO_FREE char *directory = str_format("%s/proc/%d/task/%s", root, fork->pid, threads.items[i]);
+        AUTO(text_free) Text name = {0};
+        file_read_small(directory, "comm", &name);
+        if (str_after(text_str(&name), "pool-") || str_after(text_str(&name), "qtp"))
+            return true;
+    }
+    return false;
 }

@@ -16,3 +16,6 @@ bool activity_quiet(const Activity *before, const Activity *after);
 
 /* Whether it had no document between the samples. */
 bool activity_idle(const Activity *before, const Activity *after);
+
+/* Whether it has a thread that takes documents: one of an executor in a pipes fork, or of Jetty in Tika 3's server. */
+bool activity_has_begun(const char *root, const Process *fork);

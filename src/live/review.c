@@ -68,7 +68,7 @@ static bool recycling_would_do(const LiveTika *tika, const Request *request) {
 static bool files_hold_plan(const LiveTika *tika, const Plan *plan) {
     bool same_argfile = plan->shape.mode == MODE_WATCHDOG || shape_equal(tika->shape, plan->shape);
     return shape_equal(tika->next_shape, plan->shape) &&
-           (!same_argfile || tika->next_heap_bytes <= plan->fork_heap_bytes);
+           (!same_argfile || tika->next_heap_bytes <= plan->fork_ceiling_bytes);
 }
 
 static const char *way_to_restart(const LiveTika *tika, const Plan *plan) {
@@ -92,8 +92,8 @@ void live_review_fit(const LiveTika *tika, const Request *request, const Plan *p
                      Findings *findings) {
     Budget budget = live_budget(tika, request);
     /* Where a fresh start would take as much, does-not-fit has said it all. */
-    bool above_plan =
-        budget.total_bytes > plan->budget.total_bytes || tika->parent.heap_bytes > plan->shape.parent_heap_bytes;
+    bool above_plan = budget.total_bytes > plan->budget.total_bytes ||
+                      live_parent_heap_bytes(tika, request) > plan->shape.parent_heap_bytes;
     if (!budget_fits(&budget) && above_plan) {
         AUTO(text_free) Text names = name_jvms(tika);
         RAISE(findings, FINDING_RESTART_NEEDED, names.data, label_mib(budget.total_bytes).text,

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "plan/constants.h"
+#include "plan/elastic.h"
 
 typedef struct {
     Java *items;
@@ -98,7 +99,7 @@ static void settle_tika_4(LiveTika *tika, const History *history, bool has_our_c
     history_shape(history, HISTORY_NOW, &tika->next_shape);
     if (tika->wired) {
         tika->next_heap_bytes = history_value(history, argfile_name(tika->shape).text, HISTORY_NOW)
-                                    ?: plan_for_earlier_shape(request, tika->shape).fork_heap_bytes;
+                                    ?: plan_for_earlier_shape(request, tika->shape).fork_ceiling_bytes;
     } else {
         tika->shape = (Shape){.mode = MODE_PER_CLIENT, .pools = 1, .num_clients = max_u64(tika->fork_count, 1)};
         tika->next_heap_bytes = unsized_heap_bytes(tika, request);
@@ -131,6 +132,12 @@ LiveTika live_read(const LiveSources *sources, const Process *parent) {
         settle_tika_3(&tika, request);
     else
         settle_tika_4(&tika, history, has_our_config, request);
+    if (sources->elastic && tika.wired) {
+        Request guarded = *request;
+        guarded.policy.guard = true;
+        guarded.policy.fixed_heaps = false;
+        tika.assured_bytes = plan_for_shape(&guarded, tika.shape).fork_heap_bytes;
+    }
     return tika;
 }
 
@@ -149,13 +156,26 @@ bool live_sized(const LiveTika *tika) {
     return tika->wired && tika->parent.heap_source == HEAP_FROM_SIZER;
 }
 
+uint64_t live_parent_heap_bytes(const LiveTika *tika, const Request *request) {
+    uint64_t ceiling_bytes = tika->parent.heap_bytes;
+    bool covered = ceiling_bytes <= tika->next_parent_heap_bytes ||
+                   elastic_parent_is_safe(ceiling_bytes, plan_memory_bytes(&request->limits));
+    return tika->assured_bytes && covered ? min_u64(ceiling_bytes, tika->shape.parent_heap_bytes) : ceiling_bytes;
+}
+
+uint64_t live_fork_heap_bytes(const LiveTika *tika, uint64_t ceiling_bytes) {
+    bool covered = tika->assured_bytes && ceiling_bytes <= tika->next_heap_bytes;
+    return covered ? min_u64(ceiling_bytes, tika->assured_bytes) : ceiling_bytes;
+}
+
 Budget live_budget(const LiveTika *tika, const Request *request) {
     uint64_t forks = shape_forks(tika->shape);
     Budget budget = budget_new(plan_memory_bytes(&request->limits), &request->policy, shape_clients(tika->shape));
-    budget_add_parent(&budget, tika->shape.mode, tika->parent.heap_bytes);
+    budget_add_parent(&budget, tika->shape.mode, live_parent_heap_bytes(tika, request));
     for (size_t i = 0; i < tika->fork_count; i++)
-        budget_add_forks(&budget, 1, tika->forks[i].heap_bytes);
-    budget_add_forks(&budget, forks - min_u64(tika->fork_count, forks), tika->next_heap_bytes);
+        budget_add_forks(&budget, 1, live_fork_heap_bytes(tika, tika->forks[i].heap_bytes));
+    budget_add_forks(&budget, forks - min_u64(tika->fork_count, forks),
+                     live_fork_heap_bytes(tika, tika->next_heap_bytes));
     return budget;
 }
 

@@ -72,6 +72,6 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
 
 json_t *plan_to_json(const Rendering *rendering, const Limits *limits, const Findings *findings) {
     AUTO(strings_free) Strings fork_args = forked_jvm_args(rendering);
-    AUTO(strings_free) Strings parent_args = parent_size_args(rendering->plan);
+    AUTO(strings_free) Strings parent_args = parent_jvm_args(rendering);
     return sizes_to_json(rendering->plan, limits, findings, &fork_args, &parent_args);
 }

@@ -214,3 +214,9 @@ void review_unaided(const Request *request, const Plan *plan, Findings *findings
     review_budget(plan, plan->budget.total_bytes, USE_THE_SIZER, findings);
     review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients", findings);
 }
+
+void review_guarded(const Request *request, const Plan *plan, Findings *findings) {
+    Plan ours = *plan;
+    ours.bound_by = BOUND_BY_CPU;
+    review_plan(request, &ours, findings);
+}

@@ -11,6 +11,9 @@ void review_plan(const Request *request, const Plan *plan, Findings *findings);
 /* Reviews sizes that Tika or its operator chose. */
 void review_unaided(const Request *request, const Plan *plan, Findings *findings);
 
+/* The same for a running Tika with elastic heaps, whose sizes are ours. */
+void review_guarded(const Request *request, const Plan *plan, Findings *findings);
+
 /* The CPU rule alone, for this shape on the plan's CPUs. `remedy` is the way to fewer clients. */
 void review_cores(const Plan *plan, Shape shape, const char *remedy, Findings *findings);
 

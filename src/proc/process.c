@@ -18,11 +18,15 @@
 enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
+    STAT_FLAGS = 9,
     STAT_USER_TIME = 14,
     STAT_CHILD_SYSTEM_TIME = 17,
     STAT_START = 22,
+    STAT_VIRTUAL = 23,
     STAT_RSS = 24
 };
+
+enum { PF_FORKNOEXEC = 0x40 };
 
 char *process_dir(const char *root, pid_t pid) {
     return pid ? str_format("%s/proc/%d", root, pid) : str_format("%s/proc/self", root);
@@ -50,6 +54,10 @@ int process_parse_stat(const char *line, Process *process) {
             parsed.cpu_ticks += value;
         else if (position == STAT_START)
             parsed.start_ticks = value;
+        else if (position == STAT_FLAGS)
+            parsed.before_exec = value & PF_FORKNOEXEC;
+        else if (position == STAT_VIRTUAL)
+            parsed.virtual_bytes = value;
         else if (position == STAT_RSS)
             parsed.resident_bytes = value * (uint64_t)sysconf(_SC_PAGESIZE);
     }
@@ -81,6 +89,31 @@ uint64_t process_start_ms(const Process *process) {
     return process->start_ticks * MS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
+int process_anonymous_bytes(const char *root, pid_t pid, uint64_t *bytes) {
+    AUTO_FREE char *directory = process_dir(root, pid);
+    AUTO(text_free) Text line = {0};
+    int r = file_read_small(directory, "statm", &line);
+    if (r < 0)
+        return r == -ENOENT ? -ESRCH : r;
+    char *at = line.data + strcspn(line.data, " ");
+    uint64_t resident_pages = strtoull(at, &at, 10);
+    uint64_t shared_pages = strtoull(at, NULL, 10);
+    *bytes = (resident_pages - min_u64(shared_pages, resident_pages)) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return 0;
+}
+
+Strings process_list(const char *root, pid_t pid, const char *name) {
+    Strings names = {0};
+    AUTO_FREE char *path = str_format("%s/proc/%d/%s", root, pid, name);
+    DIR *directory = opendir(path);
+    for (struct dirent *entry = NULL; directory && (entry = readdir(directory));)
+        if (entry->d_name[0] != '.')
+            strings_add(&names, "%s", entry->d_name);
+    if (directory)
+        closedir(directory);
+    return names;
+}
+
 int process_strings(const char *root, pid_t pid, const char *name, Strings *strings) {
     AUTO_FREE char *path = str_format("%s/proc/%d/%s", root, pid, name);
     AUTO(text_free) Text content = {0};
@@ -97,22 +130,48 @@ const Process *process_table_find(const ProcessTable *table, pid_t pid) {
     return NULL;
 }
 
-ProcessTable process_table_read(const char *root) {
-    ProcessTable table = {0};
+/* /proc lists processes in the order of their ids, so *cursor only moves forward. */
+static bool find_known(const ProcessTable *table, size_t *cursor, Process *process) {
+    while (*cursor < table->count && table->items[*cursor].pid < process->pid)
+        ++*cursor;
+    const Process *known = *cursor < table->count ? &table->items[*cursor] : NULL;
+    if (!known || known->pid != process->pid || known->entry != process->entry)
+        return false;
+    *process = *known;
+    return true;
+}
+
+void process_table_refresh(const char *root, ProcessTable *table) {
+    AUTO(process_table_free) ProcessTable before = *table;
+    *table = (ProcessTable){0};
     AUTO_FREE char *path = str_format("%s/proc", root);
     DIR *directory = opendir(path);
-    if (!directory)
-        return table;
-    for (struct dirent *entry = NULL; (entry = readdir(directory));) {
+    size_t cursor = 0;
+    for (struct dirent *entry = NULL; directory && (entry = readdir(directory));) {
         uint64_t pid = 0;
-        Process process = {0};
-        if (parse_integer(entry->d_name, &pid) < 0 || process_read(root, (pid_t)pid, &process) < 0)
+        if (parse_integer(entry->d_name, &pid) < 0)
             continue;
-        table.items = array_grow(table.items, table.count, sizeof process);
-        table.items[table.count++] = process;
+        Process process = {.pid = (pid_t)pid, .entry = entry->d_ino};
+        if (!find_known(&before, &cursor, &process) && process_read(root, process.pid, &process) < 0)
+            continue;
+        process.entry = entry->d_ino;
+        table->items = array_grow(table->items, table->count, sizeof process);
+        table->items[table->count++] = process;
     }
-    closedir(directory);
+    if (directory)
+        closedir(directory);
+}
+
+ProcessTable process_table_read(const char *root) {
+    ProcessTable table = {0};
+    process_table_refresh(root, &table);
     return table;
+}
+
+uint64_t process_last_id(const char *root) {
+    AUTO(text_free) Text line = {0};
+    file_read_small(root, "proc/loadavg", &line);
+    return strtoull(strrchr(text_str(&line), ' ') ?: "", NULL, 10);
 }
 
 void process_table_free(ProcessTable *table) {

@@ -28,11 +28,10 @@ void api_wait_for_pod(ApiReport *report, const Settings *settings, bool sole) {
     }
 }
 
-void api_post_events(ApiReport *report, const Settings *settings, Posted *posted, const Findings *findings,
-                     uint64_t deadline_ms) {
+void api_post_events(ApiReport *report, const Settings *settings, Posted *posted, News news, uint64_t deadline_ms) {
     AUTO(kube_api_close) KubeApi api = {0};
     Error error = {0};
     if (kube_api_open(settings->kube_account_dir, settings->kube_pod, &api, &error) < 0 ||
-        events_post(&api, report->pod.uid, posted, findings, deadline_ms, &error) < 0)
+        events_post(&api, report->pod.uid, posted, news, deadline_ms, &error) < 0)
         report->error = error;
 }

@@ -18,5 +18,4 @@ int api_get_pod(ApiReport *report, const Settings *settings, uint64_t deadline_m
 void api_wait_for_pod(ApiReport *report, const Settings *settings, bool sole);
 
 /* Posts the Events that are due about the report's pod. A failure goes into the report. */
-void api_post_events(ApiReport *report, const Settings *settings, Posted *posted, const Findings *findings,
-                     uint64_t deadline_ms);
+void api_post_events(ApiReport *report, const Settings *settings, Posted *posted, News news, uint64_t deadline_ms);

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "limits/cgroup.h"
 #include "limits/machine.h"
-#include "tika/java.h"
+#include "live/tree.h"
 
 int gather_find_tika(const Settings *settings, const ProcessTable *table, GatherState *state, Error *error) {
     pid_t pid = settings->pid.number;
@@ -45,6 +45,7 @@ static int read_tika(Pass *pass, Error *error) {
         return r;
     pass->readings.enforced[ENFORCER_PROCESS] = reading;
     pass->gathered->tika = *tika;
+    pass->gathered->top = *tika;
     return 0;
 }
 
@@ -75,7 +76,9 @@ static int read_enforced(Pass *pass, Error *error) {
 
     r = read_tika(pass, error);
     /* That Tika has not started, or is restarting, is nothing to report. */
-    if (r < 0 && other_source && (r != -ESRCH || settings->pid.kind != PID_AUTO))
+    if (r < 0 && (r != -ESRCH || settings->pid.kind != PID_AUTO))
+        pass->gathered->tika_error = *error;
+    if (other_source && *pass->gathered->tika_error.text)
         RAISE(&pass->gathered->findings, FINDING_LIMIT_UNREADABLE, error->text, fix_for_unreadable(r));
     return other_source ? 0 : r;
 }
@@ -142,6 +145,14 @@ static int settle(Pass *pass, Error *error) {
     return 0;
 }
 
+static void find_command(const Settings *settings, Gathered *gathered) {
+    process_table_refresh(settings->root, &gathered->processes);
+    AUTO(tree_free) Tree tree = tree_read(settings->root, &gathered->processes, &settings->command);
+    const Member *parent = tree_parent(&tree);
+    gathered->tika = parent ? parent->process : (Process){0};
+    gathered->top = settings->command;
+}
+
 int gather(const Settings *settings, GatherState *state, Gathered *gathered, Error *error) {
     Pass pass = {
         .settings = settings,
@@ -162,6 +173,8 @@ int gather(const Settings *settings, GatherState *state, Gathered *gathered, Err
         RAISE(&gathered->findings, FINDING_LIMIT_UNREADABLE, error->text, fix_for_unreadable(r));
     if (*state->api.error.text)
         RAISE(&gathered->findings, FINDING_API_UNAVAILABLE, state->api.error.text);
+    if (settings->command.pid)
+        find_command(settings, gathered);
     gathered->limits = state->limits;
     return r;
 }

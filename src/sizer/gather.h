@@ -16,8 +16,10 @@ typedef struct {
 typedef struct {
     Limits limits;
     char *enforcing_cgroup[RESOURCE_COUNT]; /* the directory with the smallest limit, or NULL */
-    ProcessTable processes;                 /* empty unless --pid names Tika */
+    ProcessTable processes;                 /* empty unless there is a Tika to follow */
     Process tika;                           /* its pid is 0 unless it runs and can be read */
+    Process top;                            /* the same, or under exec the command, which may be a script */
+    Error tika_error;                       /* why --pid gave no Tika, unless it is just that none runs */
     Findings findings;                      /* about a source that failed where the limits are known without it */
     Strings watch_paths;                    /* whose change would change the limits */
 } Gathered;

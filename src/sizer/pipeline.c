@@ -1,11 +1,20 @@
 #include "sizer/pipeline.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "output/last_limits.h"
+#include "sizer/guarding.h"
 #include "tika/json_text.h"
 
-enum { MAX_REREADS = 3 };
+enum {
+    MAX_REREADS = 3,
+    SECOND_LOOK_MS = 100, /* a read that fails in the middle of someone's change is tried once more before it is said */
+    SEARCH_MS = 500,      /* for a Tika to guard, which takes longer than this to start */
+};
 
 /* A single write starts from what it sees, unless it looks for a Tika that may be down. */
 static bool keeps_last_limits(const Inputs *inputs) {
@@ -15,14 +24,32 @@ static bool keeps_last_limits(const Inputs *inputs) {
 }
 
 State state_new(const Inputs *inputs) {
-    State state = {.directory = {.path = inputs->settings.output_dir, .fd = -1}};
+    State state = {.directory = {.path = inputs->settings.output_dir, .fd = -1}, .inotify.fd = -1};
     state.recycling = inputs->settings.recycle_forks ? RECYCLING_ON : RECYCLING_OFF;
     if (keeps_last_limits(inputs))
         state.gather.last = last_limits_load(inputs->settings.output_dir);
     return state;
 }
 
+int state_settle_in(State *state, const Inputs *inputs, Error *error) {
+    state->follows = true;
+    state->owner.root = inputs->settings.root;
+    int r = inputs->settings.policy.guard ? owner_start(&state->owner, error) : 0;
+    state->owns_guard = inputs->settings.policy.guard && r == 0;
+    return r;
+}
+
+bool state_take_change(State *state, const Snapshot *last) {
+    if (!inotify_changed(&state->inotify))
+        return false;
+    /* A failure right after a change is as likely to be the middle of the next one. */
+    state->read_failed = findings_have(&last->findings, FINDING_LIMIT_UNREADABLE);
+    return true;
+}
+
 void state_free(State *state) {
+    owner_stop(&state->owner);
+    inotify_free(&state->inotify);
     directory_close(&state->directory);
     strings_free(&state->argfiles);
     history_free(&state->history);
@@ -32,9 +59,17 @@ void state_free(State *state) {
 
 static int gather_step(const Inputs *inputs, State *state, Gathered *gathered, Error *error) {
     int r = gather(&inputs->settings, &state->gather, gathered, error);
-    for (int i = 0; state->follow && state->follow(state->context, &gathered->watch_paths) && i < MAX_REREADS; i++) {
+    for (int i = 0; state->follows && inotify_follow(&state->inotify, &gathered->watch_paths) && i < MAX_REREADS; i++) {
         gathered_free(gathered);
         r = gather(&inputs->settings, &state->gather, gathered, error);
+    }
+    int unwatched = state->inotify.failure;
+    if (unwatched)
+        RAISE(&gathered->findings, FINDING_POLLING_ONLY,
+              unwatched == -ENOSPC ? "no watches are left" : strerror(-unwatched));
+    if (state->owns_guard) {
+        guarding_review_sight(&inputs->settings, gathered, &gathered->findings);
+        owner_review(&state->owner, &gathered->findings);
     }
     bool failed_before = state->read_failed;
     state->read_failed = r < 0 || findings_have(&gathered->findings, FINDING_LIMIT_UNREADABLE);
@@ -43,11 +78,22 @@ static int gather_step(const Inputs *inputs, State *state, Gathered *gathered, E
     return state->read_failed && !failed_before ? RUN_LOOK_AGAIN : RUN_DONE;
 }
 
-static Snapshot plan_step(const Inputs *inputs, const Gathered *gathered, const Findings *standing) {
-    Snapshot snapshot = snapshot_plan(inputs, &gathered->limits);
+static Snapshot plan_step(const Inputs *inputs, const State *state, const Gathered *gathered) {
+    Inputs in_force = *inputs;
+    if (state->unguarded || findings_have(&gathered->findings, FINDING_GUARD_BLIND))
+        in_force.settings.policy.fixed_heaps = true;
+    Snapshot snapshot = snapshot_plan(&in_force, &gathered->limits);
     findings_add_all(&snapshot.findings, &gathered->findings);
-    findings_add_all(&snapshot.findings, standing);
+    findings_add_all(&snapshot.findings, &state->standing);
     return snapshot;
+}
+
+static void order_guard(State *state, const Gathered *gathered, const Snapshot *snapshot) {
+    if (!state->owns_guard)
+        return;
+    Order order = guarding_order(snapshot, gathered, state->running);
+    owner_order(&state->owner, &order);
+    state->owner.elastic = policy_elastic(&snapshot->request.policy);
 }
 
 /* Writes every file that Tika reads. */
@@ -55,6 +101,8 @@ static int publish_step(const Inputs *inputs, State *state, const Snapshot *snap
     int r = directory_claim(&state->directory, error);
     if (r < 0)
         return r;
+    if (state->owns_guard)
+        owner_listen(&state->owner, &state->directory);
     if (!state->published)
         state->history = history_load(inputs->settings.root, &state->directory);
     uint64_t began_ms = clock_ms(CLOCK_BOOTTIME);
@@ -73,7 +121,7 @@ static int publish_step(const Inputs *inputs, State *state, const Snapshot *snap
 }
 
 /* Adds the running Tika to the snapshot, with the findings about it. */
-static void observe_step(const Inputs *inputs, const State *state, const Gathered *gathered, Snapshot *snapshot) {
+static void observe_step(const Inputs *inputs, State *state, const Gathered *gathered, Snapshot *snapshot) {
     const Settings *settings = &inputs->settings;
     const LiveTika *tika = &snapshot->tika;
     LiveSources sources = {
@@ -81,9 +129,11 @@ static void observe_step(const Inputs *inputs, const State *state, const Gathere
         .processes = &gathered->processes,
         .request = &snapshot->request,
         .history = &state->history,
+        .elastic = policy_elastic(&snapshot->request.policy),
     };
     if (gathered->tika.pid)
         snapshot->tika = live_read(&sources, &gathered->tika);
+    state->running = tika->wired ? tika->shape : (Shape){0};
     if (!live_runs(tika))
         return;
     jvm_review_inherited(&tika->java.env, live_sized(tika), &snapshot->findings);
@@ -129,14 +179,17 @@ int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *
         return r;
 
     snapshot_free(snapshot);
-    *snapshot = plan_step(inputs, &gathered, &state->standing);
+    *snapshot = plan_step(inputs, state, &gathered);
     if (inputs->settings.strict && !state->published && findings_are_serious(&snapshot->findings)) {
         announce_findings(&state->announced, &snapshot->findings, &snapshot->plan);
         return RUN_REFUSED;
     }
 
+    /* The guard hears of a new limit before any wait on the disk, and of the running shape after it. */
+    order_guard(state, &gathered, snapshot);
     r = publish_step(inputs, state, snapshot, error);
     observe_step(inputs, state, &gathered, snapshot);
+    order_guard(state, &gathered, snapshot);
     if (r == 0)
         r = record_step(inputs, state, snapshot, error);
     if (r < 0 && !state->published)
@@ -146,10 +199,30 @@ int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *
     return RUN_DONE;
 }
 
+uint64_t pipeline_patience_ms(const Inputs *inputs, const State *state, int last_result) {
+    const Owner *owner = &state->owner;
+    uint64_t interval_ms = inputs->settings.interval_ms;
+    if (last_result == RUN_LOOK_AGAIN)
+        return min_u64(interval_ms, SECOND_LOOK_MS);
+    bool unsaid_failure = owner->listen_failure && owner->elastic;
+    bool searching = state->owns_guard && (!owner->order.top.pid || owner_is_behind(owner) || unsaid_failure);
+    return searching ? min_u64(interval_ms, SEARCH_MS) : interval_ms;
+}
+
+void pipeline_leave(const Inputs *inputs, State *state, Snapshot *snapshot) {
+    if (!state->owns_guard || !state->published)
+        return;
+    state->unguarded = true;
+    state->read_failed = true; /* there is no time for a second look */
+    pipeline_run(inputs, state, snapshot, &(Error){0});
+    if (live_runs(&snapshot->tika))
+        log_line(LOG_WARNING, "guard: stopping while Tika runs on; the next forks get fixed heaps");
+}
+
 int pipeline_plan(const Inputs *inputs, GatherState *state, Gathered *gathered, Snapshot *snapshot, Error *error) {
     gather_await_api(&inputs->settings, state);
     int r = gather(&inputs->settings, state, gathered, error);
     if (r == 0)
-        *snapshot = plan_step(inputs, gathered, &(Findings){0});
+        *snapshot = plan_step(inputs, &(State){0}, gathered);
     return r;
 }

@@ -3,11 +3,13 @@
  * It keeps no picture of the world to update. Each run reads everything again, and writes or logs only what differs. */
 #pragma once
 
+#include "guard/owner.h"
 #include "live/review.h"
 #include "output/history.h"
 #include "output/publish.h"
 #include "sizer/announce.h"
 #include "sizer/gather.h"
+#include "sizer/inotify.h"
 #include "sizer/snapshot.h"
 
 /* What one run leaves for the next. */
@@ -23,9 +25,12 @@ typedef struct {
     /* The caller's part, which a command that runs once leaves empty. */
     Findings standing; /* about the caller itself */
     Recycling recycling;
-    /* Gets the paths that were read. Returns whether one is newly watched, and so may have changed unseen. */
-    bool (*follow)(void *context, const Strings *paths);
-    void *context;
+    bool follows; /* the limit files, by inotify */
+    Inotify inotify;
+    bool owns_guard; /* the owner has been started */
+    bool unguarded;  /* no guard will stay, so the heaps must be fixed */
+    Owner owner;
+    Shape running; /* as last observed */
 } State;
 
 /* Takes up what an earlier sizer left in the output directory. */
@@ -41,6 +46,18 @@ enum {
 /* Returns one of the above, and replaces *snapshot unless it is RUN_LOOK_AGAIN. It fails only until a plan has been
  * published, and with -EAGAIN while that waits for the API server. */
 int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *error);
+
+/* For a process that stays: starts following the limit files and, with --guard, owning the guard. */
+int state_settle_in(State *state, const Inputs *inputs, Error *error);
+
+/* Takes what inotify has for such a process. Returns whether to run the pipeline again. */
+bool state_take_change(State *state, const Snapshot *last);
+
+/* How long such a process may wait before the next run, if nothing happens. */
+uint64_t pipeline_patience_ms(const Inputs *inputs, const State *state, int last_result);
+
+/* Its last run, which leaves fixed heaps for whatever starts without the guard. */
+void pipeline_leave(const Inputs *inputs, State *state, Snapshot *snapshot);
 
 /* The first two steps alone, once. Fills *gathered and *snapshot, which must be empty. */
 int pipeline_plan(const Inputs *inputs, GatherState *state, Gathered *gathered, Snapshot *snapshot, Error *error);

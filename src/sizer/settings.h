@@ -5,6 +5,7 @@
 
 #include "limits/downward.h"
 #include "plan/request.h"
+#include "proc/process.h"
 #include "tika/version.h"
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     uint64_t stated[RESOURCE_COUNT];
     const char *cgroup_dir;
     PidChoice pid;
+    Process command; /* beside exec --guard: the process that exec has become, which is no source of limits */
     Downward downward;
     const char *kube_container;
     const char *kube_pod;

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.fakes import Machine
+from support.stand_in import Launcher
 
 
 @pytest.fixture
@@ -26,3 +27,10 @@ def config(tmp_path):
         return "--config", path
 
     return save
+
+
+@pytest.fixture
+def start(out):
+    """Starts a real JVM that stands in for Tika, from the output directory."""
+    with Launcher(out) as launcher:
+        yield launcher.start

@@ -16,12 +16,6 @@ CPUS = ("--cpus", 8)
 
 
 @pytest.fixture
-def start(out):
-    with stand_in.Launcher(out) as launcher:
-        yield launcher.start
-
-
-@pytest.fixture
 def volume(tmp_path):
     return DownwardVolume(tmp_path / "limits", mib=12288)
 

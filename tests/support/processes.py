@@ -30,6 +30,14 @@ def is_running(pid):
     return bool(fields) and fields[0] not in "ZX"
 
 
+def parent_of(pid):
+    return int(_stat(pid)[1])
+
+
+def name_of(pid):
+    return _read(f"/proc/{pid}/comm").strip()
+
+
 def descendants(pid):
     """Every process below pid, parents first. Not every kernel has task/*/children."""
     children = {}

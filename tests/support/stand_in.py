@@ -6,13 +6,15 @@ import json
 import os
 import signal
 import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import processes, sizer, tika_jars
 from .fakes import FORK_CLASS, TIKA_COMMAND
-from .project import MIB, require
+from .project import MIB, require, wait_for
 
 DATA = Path(__file__).with_name("data")
 TIKA_3_SERVER = "org.apache.tika.server.core.TikaServerProcess"
@@ -28,7 +30,9 @@ def classes():
             package, _, name = main.rpartition(".")
             renamed = folder / f"{name}.java"
             renamed.write_text(f"package {package};\n{source.read_text().replace('StandInTika', name)}")
-        subprocess.run([require("javac"), "-d", folder, *folder.glob("*.java")], check=True)
+        subprocess.run(
+            [require("javac"), "-d", folder, *folder.glob("*.java")], check=True, capture_output=True
+        )
 
     return tika_jars.cached(f"stand-in-{tika_jars.digest(source.read_bytes())}", compile_into)
 
@@ -37,45 +41,114 @@ def classes():
 class Fork:
     pid: int
     heap_mib: int
+    orders: int | None = None
 
     def runs(self):
         return processes.is_running(self.pid)
 
+    def tell(self, *words):
+        os.write(self.orders, "\t".join(map(str, words)).encode() + b"\n")
+
+    def take(self, mib, begun=True):
+        """Takes this much more native memory, as if for a document, and waits until it has it or has been ended."""
+        wanted = processes.usage(self.pid).pinned + mib * MIB
+        if begun:
+            self.tell("begin")
+        self.tell("take", mib)
+        wait_for(
+            lambda: not self.runs() or processes.usage(self.pid).pinned >= wanted - 2 * MIB, f"{mib} MiB"
+        )
+        return self
+
+    def work(self):
+        """From now on it looks busy, and takes no more orders."""
+        self.tell("work")
+        return self
+
+    def start_child(self, mib):
+        """The id of a child process that holds this much, and that would outlive the fork."""
+        before = set(processes.descendants(self.pid))
+        self.tell("run", sys.executable, "-c", f"import time; held = b'x' * {mib * MIB}; time.sleep(120)")
+        [child] = wait_for(lambda: set(processes.descendants(self.pid)) - before, "the child")
+        wait_for(lambda: holds(child, mib) or not processes.is_running(child), f"{mib} MiB")
+        return child
+
+
+def holds(pid, mib):
+    return "-c" in processes.command_line(pid) and processes.usage(pid).pinned >= mib * MIB
+
 
 class Parent:
-    """wired: True for both of the sizer's files, "config" or "parent" for one, False for neither."""
+    """wired: True for both of the sizer's files, "config" or "parent" for one, False for neither.
 
-    def __init__(self, out, options, wired, env):
-        config = out / "tika-config.json"
-        with_config = wired in (True, "config")
-        self._fork_args = json.loads(config.read_text())["pipes"]["forkedJvmArgs"] if with_config else []
-        inherited = {"JDK_JAVA_OPTIONS": f"@{out}/parent.args"} if wired in (True, "parent") else {}
-        self.process = subprocess.Popen(
-            [*self._command(options, TIKA_COMMAND[-1]), *(["-c", config] if with_config else [])],
-            env=sizer.environment(inherited | (env or {})),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
+    wrapper: a command that execs the rest, or runs it.
+    """
+
+    def __init__(self, out, options, wired, env, wrapper):
+        self._config = out / "tika-config.json" if wired in (True, "config") else None
+        self._scratch = tempfile.TemporaryDirectory()
+        self._log = Path(self._scratch.name, "log")
+        self._forks = []
+        inherited = (
+            {"JDK_JAVA_OPTIONS": f"@{out}/parent.args"} if wired in (True, "parent") and not wrapper else {}
         )
-        started = self._started()
-        self.pid, self.heap_mib = started.pid, started.heap_mib
+        command = [
+            *wrapper,
+            *self._command(options, TIKA_COMMAND[-1]),
+            *(["-c", self._config] if self._config else []),
+        ]
+        with open(self._log, "wb") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in command],
+                env=sizer.environment(inherited | (env or {})),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        self.pid, self.heap_mib = self._started()
+        self._fork_args = (
+            json.loads(self._config.read_text())["pipes"]["forkedJvmArgs"] if self._config else []
+        )
 
-    def fork(self, main=FORK_CLASS, through_script=False):
+    def fork(self, *options, main=FORK_CLASS, through_script=False, serves_async=False):
         time.sleep(0.03)  # start times are in ticks, and one in the tick of a write counts as the larger heap
         script = ["sh", "-c", '"$@"; exit', "sh"] if through_script else []
-        print(*script, *self._command(self._fork_args, main), sep="\t", file=self.process.stdin, flush=True)
-        return self._started()
+        orders = Path(self._scratch.name, f"orders-{len(self._forks)}")
+        os.mkfifo(orders)
+        command = self._command([*self._fork_args, *options, f"-Dorders={orders}"], main)
+        config = self._config if serves_async else "tika-config-merged-1.json"
+        self.tell("run", *script, *command, 4000, config)
+        self._forks.append(Fork(*self._started(), os.open(orders, os.O_RDWR)))
+        return self._forks[-1]
+
+    def tell(self, *words):
+        print(*words, sep="\t", file=self.process.stdin, flush=True)
+
+    def adopt_restarted(self):
+        """Takes the JVM that the wrapper has started in place of the last."""
+        self.pid, self.heap_mib = self._started()
+
+    def log(self):
+        return self._log.read_text()
 
     def stop(self):
-        for pid in processes.descendants(self.pid):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        self.process.communicate()
+        if self.process.poll() is None:
+            for pid in processes.descendants(self.pid):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        while self._forks:
+            os.close(self._forks.pop().orders)
+        self.process.stdin.close()
+        self.process.stdout.close()
+        self.process.wait()
+        self._scratch.cleanup()
 
     def _started(self):
-        pid, heap = map(int, self.process.stdout.readline().split())
-        return Fork(pid, heap // MIB)
+        line = self.process.stdout.readline()
+        assert line, self.log()
+        pid, heap = map(int, line.split())
+        return pid, heap // MIB
 
     @staticmethod
     def _command(options, main):
@@ -89,7 +162,7 @@ class Launcher(contextlib.ExitStack):
         super().__init__()
         self._out = out
 
-    def start(self, *options, wired=True, env=None):
-        parent = Parent(self._out, options, wired, env)
+    def start(self, *options, wired=True, env=None, wrapper=()):
+        parent = Parent(self._out, options, wired, env, wrapper)
         self.callback(parent.stop)
         return parent

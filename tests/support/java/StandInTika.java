@@ -1,17 +1,55 @@
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.io.BufferedReader;
+import java.io.FileInputStream;
+import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Field;
+import java.util.Arrays;
+import java.util.concurrent.Executors;
+import sun.misc.Unsafe;
 
-/** A real JVM that stands in for one of Tika's. It prints its id and heap, and starts each command that it reads. */
+/**
+ * A real JVM that stands in for one of Tika's. It prints its id and heap, and then obeys each line of its input, or of
+ * the FIFO that -Dorders names. The words of a line are divided by tabs.
+ */
 public class StandInTika {
     public static void main(String[] arguments) throws Exception {
         String heap = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
                 .getVMOption("MaxHeapSize").getValue();
         System.out.println(ProcessHandle.current().pid() + " " + heap);
-        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        String orders = System.getProperty("orders");
+        InputStream source = orders == null ? System.in : new FileInputStream(orders);
+        BufferedReader input = new BufferedReader(new InputStreamReader(source));
         for (String line; (line = input.readLine()) != null; ) {
-            new ProcessBuilder(line.split("\t")).inheritIO().redirectInput(ProcessBuilder.Redirect.PIPE).start();
+            obey(line.split("\t"));
+        }
+    }
+
+    private static void obey(String[] words) throws Exception {
+        switch (words[0]) {
+            case "run" -> new ProcessBuilder(Arrays.copyOfRange(words, 1, words.length))
+                    .inheritIO().redirectInput(ProcessBuilder.Redirect.PIPE).start();
+            case "begin" -> Executors.newSingleThreadExecutor().submit(() -> {}).get();
+            case "take" -> take(Integer.parseInt(words[1]));
+            case "work" -> work();
+            default -> throw new IllegalArgumentException(words[0]);
+        }
+    }
+
+    private static void take(int mib) throws ReflectiveOperationException {
+        Field field = Unsafe.class.getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        Unsafe unsafe = (Unsafe) field.get(null);
+        for (int i = 0; i < mib; i++) {
+            unsafe.setMemory(unsafe.allocateMemory(1 << 20), 1 << 20, (byte) 1);
+        }
+    }
+
+    /** While Tika parses, its main thread polls like this. */
+    private static void work() throws InterruptedException {
+        while (true) {
+            Thread.sleep(50);
         }
     }
 }

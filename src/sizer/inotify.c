@@ -1,4 +1,4 @@
-#include "daemon/inotify.h"
+#include "sizer/inotify.h"
 
 #include <errno.h>
 #include <sys/inotify.h>
@@ -8,33 +8,17 @@
 /* Written, replaced or removed; in a directory, a link swapped into it. */
 #define CHANGES (IN_MODIFY | IN_ATTRIB | IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
 
-static int on_readable(sd_event_source *source, int fd, uint32_t events, void *context) {
-    (void)source, (void)events;
-    Inotify *inotify = context;
+bool inotify_changed(const Inotify *inotify) {
     /* One read for each turn of the loop, so that a storm cannot keep signals waiting. */
     char buffer[16384] __attribute__((aligned(__alignof__(struct inotify_event))));
-    ssize_t length = read(fd, buffer, sizeof buffer);
+    ssize_t length = read(inotify->fd, buffer, sizeof buffer);
     bool changed = false;
     for (ssize_t at = 0; at < length;) {
         const struct inotify_event *event = (const void *)(buffer + at);
         changed = changed || event->mask != IN_IGNORED; /* the echo of a watch that we removed */
         at += (ssize_t)(sizeof *event + event->len);
     }
-    if (changed)
-        inotify->on_change(inotify->context);
-    return 0;
-}
-
-static int start(Inotify *inotify) {
-    AUTO_CLOSE int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    int r = sd_event_add_io(inotify->event, &inotify->source, fd, EPOLLIN, on_readable, inotify);
-    if (r < 0)
-        return r;
-    sd_event_source_set_io_fd_own(inotify->source, true);
-    fd = -1;
-    return 0;
+    return changed;
 }
 
 static bool contains(const int *descriptors, size_t count, int wanted) {
@@ -45,11 +29,13 @@ static bool contains(const int *descriptors, size_t count, int wanted) {
 }
 
 bool inotify_follow(Inotify *inotify, const Strings *paths) {
-    inotify->failure = inotify->source || paths->count == 0 ? 0 : start(inotify);
-    if (!inotify->source)
+    if (inotify->fd < 0 && paths->count > 0)
+        inotify->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    inotify->failure = inotify->fd < 0 && paths->count > 0 ? -errno : 0;
+    if (inotify->fd < 0)
         return false;
 
-    int fd = sd_event_source_get_io_fd(inotify->source);
+    int fd = inotify->fd;
     int *descriptors = NULL;
     size_t count = 0;
     bool added = false;
@@ -73,7 +59,7 @@ bool inotify_follow(Inotify *inotify, const Strings *paths) {
 }
 
 void inotify_free(Inotify *inotify) {
-    sd_event_source_unref(inotify->source);
+    close_fd(&inotify->fd);
     free(inotify->descriptors);
-    *inotify = (Inotify){0};
+    *inotify = (Inotify){.fd = -1};
 }

@@ -1,0 +1,95 @@
+#include "guard/victim.h"
+#include "unit.h"
+
+enum { SHARE_MIB = 500, FRESH_MIB = 200, MOST = 8 };
+
+static Candidate fork_of(pid_t pid, uint64_t mib) {
+    return (Candidate){.member = {.process.pid = pid, .part = PART_FORK, .fork_pid = pid},
+                       .bytes = mib * MIB,
+                       .share_bytes = SHARE_MIB * MIB};
+}
+
+static Candidate other_of(pid_t pid, Part part, pid_t fork_pid, uint64_t mib) {
+    return (Candidate){.member = {.process.pid = pid, .part = part, .fork_pid = fork_pid}, .bytes = mib * MIB};
+}
+
+static pid_t choice(const Candidate *candidates, size_t count, bool children_alone) {
+    const Candidate *victim = victim_choose(&(Sample){
+        .candidates = candidates, .count = count, .fresh_bytes = FRESH_MIB * MIB, .children_alone = children_alone});
+    return victim ? victim->member.process.pid : 0;
+}
+
+static void the_order_is_orphan_idle_fork_child_and_busy_fork(void **state) {
+    (void)state;
+    Candidate all[] = {other_of(1, PART_PARENT, 0, 9000),
+                       fork_of(2, 600),
+                       other_of(3, PART_CHILD, 2, 400),
+                       fork_of(4, 900),
+                       fork_of(5, 510),
+                       other_of(6, PART_ORPHAN, 0, 1)};
+    all[4].idle = true;
+    assert_int_equal(choice(all, 6, false), 6);
+    assert_int_equal(choice(all, 5, false), 5);
+    assert_int_equal(choice(all, 4, true), 3);
+    assert_int_equal(choice(all, 4, false), 2);
+    assert_int_equal(choice(all, 1, false), 0);
+}
+
+static void an_idle_fork_within_its_share_is_not_worth_ending_first(void **state) {
+    (void)state;
+    Candidate all[] = {fork_of(1, 450), fork_of(2, 900)};
+    all[0].idle = true;
+    assert_int_equal(choice(all, 2, false), 2);
+}
+
+static void a_fork_of_async_goes_only_where_no_other_would_do(void **state) {
+    (void)state;
+    Candidate all[] = {fork_of(1, 1500), fork_of(2, 1000)};
+    all[0].async = true;
+    assert_int_equal(choice(all, 2, false), 2);
+    all[1] = fork_of(2, 999);
+    assert_int_equal(choice(all, 2, false), 1);
+    all[0].bytes = 400 * MIB;
+    all[1] = fork_of(2, 390);
+    assert_int_equal(choice(all, 2, false), 2);
+}
+
+static uint64_t draw(uint64_t *seed, uint64_t bound) {
+    *seed = *seed * UINT64_C(6364136223846793005) + 1;
+    return (*seed >> 33) % bound;
+}
+
+static void what_must_be_spared_is_never_chosen(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < 100000; round++) {
+        Candidate all[MOST];
+        for (pid_t i = 0; i < MOST; i++) {
+            Part part = (Part)draw(&seed, PART_HELPER + 1);
+            uint64_t mib = draw(&seed, 700);
+            all[i] = part == PART_FORK ? fork_of(i + 1, mib) : other_of(i + 1, part, (pid_t)draw(&seed, MOST) + 1, mib);
+            all[i].idle = draw(&seed, 2);
+            all[i].async = draw(&seed, 2);
+            all[i].starting = draw(&seed, 2);
+            all[i].member.untouchable = draw(&seed, 4) == 0;
+        }
+        Sample sample = {.candidates = all, .count = MOST, .fresh_bytes = FRESH_MIB * MIB, .children_alone = round % 2};
+        const Candidate *victim = victim_choose(&sample);
+        if (!victim)
+            continue;
+        Part part = victim->member.part;
+        assert_false(victim->member.untouchable || part == PART_PARENT || part == PART_HELPER);
+        assert_true(part != PART_CHILD || sample.children_alone);
+        assert_true(part != PART_FORK || (!victim->starting && victim_bytes(&sample, victim) > sample.fresh_bytes));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_order_is_orphan_idle_fork_child_and_busy_fork),
+        cmocka_unit_test(an_idle_fork_within_its_share_is_not_worth_ending_first),
+        cmocka_unit_test(a_fork_of_async_goes_only_where_no_other_would_do),
+        cmocka_unit_test(what_must_be_spared_is_never_chosen),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -48,7 +48,8 @@ set(CPACK_PACKAGE_FILE_NAME tika-sizer-static-${PROJECT_VERSION}-linux-${CMAKE_S
 set(CPACK_PACKAGE_CONTACT "The tika-sizer maintainers" CACHE STRING "The Maintainer field of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION
     "Turns the CPU and memory limits of a cgroup into a fork count and heap sizes
-for Apache Tika, and keeps them right as the limits change.")
+for Apache Tika, keeps them right as the limits change, and ends one fork
+before the kernel would end the whole server.")
 # Whatever the builder's umask.
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

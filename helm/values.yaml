@@ -26,6 +26,8 @@ sizer:
   # init:    sizes once for each pod.
   # exec:    sizes at each start of Tika's container; a memory resize restarts it.
   mode: sidecar
+  # Watch Tika's real memory, and end one fork before the kernel ends them all. Init mode has no guard.
+  guard: true
   # No public image exists: build deploy/Containerfile and push it to your registry.
   image:
     repository: tika-sizer
@@ -42,6 +44,8 @@ sizer:
   recycleGraceSeconds: null
   # More options for the sizer, such as ["--min-heap", "2Gi"].
   extraArgs: []
+  # In sidecar mode, elastic heaps need a CPU request of 250m, and no CPU limit (null) or one of 1 or more.
+  # With less, as here, the guard may be too late, so the heaps stay fixed.
   resources:
     requests:
       cpu: 10m

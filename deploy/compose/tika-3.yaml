@@ -1,4 +1,4 @@
-# Tika 3 on the stock image, sized each time its container starts.
+# Tika 3 on the stock image, guarded, with elastic heaps.
 #
 #   docker compose -f deploy/compose/tika-3.yaml up
 name: tika-3
@@ -30,9 +30,12 @@ services:
     # What the sizer plans for. Docker refuses more CPUs than the host has.
     cpus: 2
     mem_limit: 2g
+    # Java as PID 1 would never reap a fork's children once the guard has ended them.
+    init: true
     entrypoint:
       - /opt/tika-sizer/tika-sizer-static
       - exec
+      - --guard
       # Tika's user, 35002, can write here, and no volume needs an owner.
       - --output-dir=/tmp/tika-sizer
       - --
@@ -48,6 +51,10 @@ services:
     ports:
       # Tika has no authentication.
       - 127.0.0.1:9998:9998
+    # Fails when the heaps are elastic and no guard answers.
+    healthcheck:
+      test: [CMD, /opt/tika-sizer/tika-sizer-static, ready, --output-dir=/tmp/tika-sizer]
+      interval: 10s
     restart: unless-stopped
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

@@ -1,4 +1,5 @@
 # Tika 4 with the sizer as an init container. Each pod is sized once, so do not resize it in place.
+# Nothing stays to guard Tika, so its heaps are fixed: sidecar.yaml has the guard and elastic heaps.
 # Replace the sizer's image with the one that you built and pushed: see docs/kubernetes.md.
 apiVersion: apps/v1
 kind: Deployment

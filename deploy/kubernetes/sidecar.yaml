@@ -1,4 +1,4 @@
-# Tika 4 with the sizer as a native sidecar, which follows in-place resizes. Needs Kubernetes 1.29.
+# Tika 4 with the sizer as a native sidecar, which guards it and follows in-place resizes. Needs Kubernetes 1.29.
 # Replace the sizer's image with the one that you built and pushed: see docs/kubernetes.md.
 apiVersion: apps/v1
 kind: Deployment
@@ -11,7 +11,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: tika}
     spec:
-      # With one user for both, this lets the sidecar read the limits that are enforced on Tika.
+      # With one user for both, this lets the sidecar read the limits that are enforced on Tika, and guard it.
       shareProcessNamespace: true
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -30,6 +30,7 @@ spec:
             - --downward-dir=/run/tika-sizer/limits
             - --declared-limits=cpu,memory
             - --pid=auto
+            - --guard
             # Keep it the same as Tika's tag, and add --ocr for a -full one.
             - --tika-version=4.1.0-1
           restartPolicy: Always
@@ -40,12 +41,18 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 10
             failureThreshold: 120
+          # Fails when the heaps are elastic and no guard answers. The sidecar then restarts, and Tika runs on.
+          livenessProbe:
+            exec:
+              command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
+            timeoutSeconds: 10
           volumeMounts:
             - {name: sizer-out, mountPath: /run/tika-sizer/out}
             - {name: sizer-limits, mountPath: /run/tika-sizer/limits, readOnly: true}
+          # The guard needs CPU just when Tika takes all that it can. If you give it less, add --fixed-heaps.
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
-            limits: {cpu: 250m, memory: 32Mi}
+            requests: {cpu: 250m, memory: 32Mi}
+            limits: {memory: 32Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -11,6 +11,12 @@
 {{- else if eq $sizer.mode "exec" }}
 - --pid=self
 {{- end }}
+{{- if include "tika-sizer.hasGuard" . }}
+- --guard
+{{- end }}
+{{- if include "tika-sizer.starvesGuard" . }}
+- --fixed-heaps
+{{- end }}
 {{- if $sizer.kubernetesApi }}
 - --kube-container=tika
 {{- end }}
@@ -74,6 +80,13 @@ startupProbe:
   periodSeconds: 1
   timeoutSeconds: 10
   failureThreshold: 120
+{{- if and (include "tika-sizer.hasGuard" .) (not (include "tika-sizer.starvesGuard" .)) }}
+# Fails when the heaps are elastic and no guard answers. The sidecar then restarts, and Tika runs on.
+livenessProbe:
+  exec:
+    command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
+  timeoutSeconds: 10
+{{- end }}
 {{- end }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- with pick $sizer "resources" | merge (pick .Values "securityContext") }}

@@ -63,6 +63,20 @@ image: {{ print .Values.image.repository ":" .Values.image.tag | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 
+{{/* A probe's handler. The stock image has bash but no curl. */}}
+{{- define "tika-sizer.guardAndVersionCheck" -}}
+exec:
+  command:
+    - bash
+    - -ec
+    - |
+      /run/tika-sizer/bin/tika-sizer-static ready --output-dir=/run/tika-sizer/out
+      exec 3<>/dev/tcp/127.0.0.1/9998
+      printf 'GET /version HTTP/1.0\r\n\r\n' >&3
+      read -r _ status _ <&3
+      [[ $status == [23]* ]]
+{{- end }}
+
 {{- define "tika-sizer.tikaContainer" -}}
 {{- $exec := eq .Values.sizer.mode "exec" -}}
 name: tika
@@ -102,7 +116,12 @@ volumeMounts:
   {{- with .Values.extraVolumeMounts }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
-{{- with pick .Values "resources" "securityContext" "startupProbe" "readinessProbe" "livenessProbe" }}
+{{- $settings := pick .Values "resources" "securityContext" "startupProbe" "readinessProbe" "livenessProbe" }}
+{{- if include "tika-sizer.tikaProbesGuard" . }}
+{{- $handler := include "tika-sizer.guardAndVersionCheck" . | fromYaml }}
+{{- $_ := omit .Values.livenessProbe "httpGet" | merge $handler | set $settings "livenessProbe" }}
+{{- end }}
+{{- with $settings }}
 {{ toYaml . }}
 {{- end }}
 {{- end }}

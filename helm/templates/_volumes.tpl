@@ -49,6 +49,10 @@ for certain that there is no CPU limit. memory_limit is always there, as a Limit
 - path: cpu_request
   resourceFieldRef: {containerName: tika, resource: requests.cpu, divisor: 1m}
 {{- end }}
+{{- if and (include "tika-sizer.hasGuard" .) (dig "requests" "memory" "" (.Values.resources | default dict)) }}
+- path: memory_request
+  resourceFieldRef: {containerName: tika, resource: requests.memory, divisor: "1"}
+{{- end }}
 {{- end }}
 
 {{- define "tika-sizer.configSource" -}}

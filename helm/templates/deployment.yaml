@@ -24,7 +24,7 @@ spec:
         {{- end }}
     spec:
       {{- if eq .Values.sizer.mode "sidecar" }}
-      # Lets the sidecar read the limits that are enforced on Tika, through /proc.
+      # Lets the sidecar read the limits that are enforced on Tika through /proc, and guard its processes.
       shareProcessNamespace: true
       {{- end }}
       {{- with include "tika-sizer.serviceAccountName" . }}

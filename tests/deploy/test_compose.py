@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 
@@ -10,6 +11,12 @@ import pytest
 from support.project import BUILD, ROOT, require
 
 TIKA_CLASS = "org.apache.tika.server.core.TikaServerCli"
+# The guard ends with Tika, so the stand-in for java runs the health check and keeps the plan.
+STAND_IN = """#!/bin/sh -e
+{health_check}
+cp {output}/plan.json {output}/while-running.json
+printf "%s\\n" "$JDK_JAVA_OPTIONS" "$@"
+"""
 
 
 def compose():
@@ -42,6 +49,10 @@ def test_tika_waits_for_the_program_and_cannot_change_it(project):
     assert sizer["user"] == "0:0", "a new volume belongs to root"
 
 
+def test_an_init_reaps_what_the_guard_ends(project):
+    assert project["services"]["tika"]["init"]
+
+
 def test_the_sizers_image_is_built_from_this_checkout(project):
     build = project["services"]["sizer"]["build"]
     assert build["context"] == str(ROOT)
@@ -51,9 +62,6 @@ def test_the_sizers_image_is_built_from_this_checkout(project):
 def test_the_real_program_takes_the_arguments_and_hands_java_the_plan(project, tmp_path):
     sizer, tika = project["services"]["sizer"], project["services"]["tika"]
     version = ".".join(tika["image"].partition(":")[2].partition("-")[0].split(".")[:3])
-    stand_in = tmp_path / "java"
-    stand_in.write_text('#!/bin/sh\nprintf "%s\\n" "$JDK_JAVA_OPTIONS" "$@"\n')
-    stand_in.chmod(0o755)
     output = tmp_path / "out"
     environment = {
         "PATH": os.pathsep.join([str(tmp_path), str(BUILD), os.defpath]),
@@ -64,16 +72,25 @@ def test_the_real_program_takes_the_arguments_and_hands_java_the_plan(project, t
         "TIKA_SIZER_STRICT": "true",
     }
 
-    def run(words):
+    def localise(words):
         words = [word.replace("/tmp/tika-sizer", str(output)).replace("$$", "$") for word in words]
-        words = [word.replace("/opt/tika-sizer", str(tmp_path / "volume")) for word in words]
-        return subprocess.check_output(words, env=environment, text=True).splitlines()
+        return [word.replace("/opt/tika-sizer", str(tmp_path / "volume")) for word in words]
 
+    def run(words):
+        return subprocess.check_output(localise(words), env=environment, text=True).splitlines()
+
+    form, *health_check = localise(tika["healthcheck"]["test"])
+    assert form == "CMD"
+    stand_in = tmp_path / "java"
+    stand_in.write_text(STAND_IN.format(health_check=shlex.join(health_check), output=output))
+    stand_in.chmod(0o755)
     run(sizer["entrypoint"])
     options, *arguments = run(tika["entrypoint"] + tika["command"])
+    plan = json.loads((output / "while-running.json").read_text())
 
     assert options == f"@{output}/parent.args"
-    assert json.loads((output / "plan.json").read_text())["fits"]
+    assert plan["fits"]
+    assert plan["perFork"]["ceilingBytes"] > plan["perFork"]["heapBytes"]
     assert arguments[2:5] == [TIKA_CLASS, "-h", "0.0.0.0"]
     if project["name"] == "tika-4":
         assert arguments[5:] == ["-c", str(output / "tika-config.json")]

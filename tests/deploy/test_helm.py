@@ -1,12 +1,10 @@
 """What the chart renders in each mode."""
 
 import json
-import shutil
 
 import pytest
 
 from support.chart import (
-    CHART,
     MODES,
     SIZER_IMAGE,
     assert_restricted,
@@ -14,6 +12,7 @@ from support.chart import (
     by_name,
     helm,
     mounts,
+    notes,
     render,
 )
 
@@ -120,15 +119,10 @@ def test_only_what_the_values_set_is_projected_and_declared(mode, resources, fil
 
 
 @pytest.mark.parametrize(("limit", "warns"), [(None, True), (2, False)])
-def test_the_notes_warn_of_a_missing_cpu_limit(limit, warns, tmp_path):
-    # Only an install prints the notes, and that wants a cluster. So they are rendered as a manifest.
-    chart = shutil.copytree(CHART, tmp_path / "chart")
-    notes = (chart / "templates/NOTES.txt").read_text()
-    manifest = '{{ define "notes" }}' + notes + '{{ end }}notes: {{ include "notes" . | toJson }}'
-    (chart / "templates/notes.yaml").write_text(manifest)
-    done = helm("template", "tika", chart=chart, sizer={"mode": "init"}, resources={"limits": {"cpu": limit}})
-    assert "http://tika." in done.stdout
-    assert ("warning: no-cpu-limit" in done.stdout) == warns
+def test_the_notes_warn_of_a_missing_cpu_limit(limit, warns):
+    text = notes(sizer={"mode": "init"}, resources={"limits": {"cpu": limit}})
+    assert "http://tika." in text
+    assert ("warning: no-cpu-limit" in text) == warns
 
 
 @outside_tika
@@ -279,6 +273,7 @@ OPTIONAL = {"configMapKeyRef": {"name": "mine", "key": "options", "optional": Tr
     ("values", "named"),
     [
         ({"sizer": {"mode": "daemon"}}, "mode"),
+        ({"sizer": {"guard": "no"}}, "guard"),
         ({"sizer": {"recycleFork": True}}, "recycleFork"),
         ({"config": {"inline": {"server": {}}}}, "inline"),
         ({"config": {"inline": "{}", "existingSecret": "mine"}}, "only one of"),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import chart_trial
-from support.chart import MODES, render
+from support.chart import ENOUGH_FOR_THE_GUARD, MODES, render
 from support.project import GIB
 
 each_mode = pytest.mark.parametrize("mode", MODES)
@@ -18,6 +18,24 @@ def test_the_defaults_give_a_plan_with_no_warning(mode, tmp_path):
     assert {"tika-config.json", "parent.args"} <= trial.files.keys()
     assert "pipes-cpu-sizing" in trial.log
     assert "warning" not in trial.log
+
+
+@pytest.mark.parametrize(
+    ("sizer", "guarded", "elastic"),
+    [
+        ({}, True, False),
+        ({"resources": ENOUGH_FOR_THE_GUARD}, True, True),
+        ({"mode": "exec"}, True, True),
+        ({"mode": "exec", "extraArgs": ["--fixed-heaps"]}, True, False),
+        ({"mode": "exec", "guard": False}, False, False),
+        ({"mode": "init"}, False, False),
+    ],
+)
+def test_the_guard_and_the_heaps_follow_the_values(sizer, guarded, elastic, tmp_path):
+    chart = render(sizer=sizer, resources={"limits": {"cpu": 8}, "requests": {"memory": "2Gi"}})
+    trial = chart_trial.run(chart, tmp_path)
+    assert ("guard" in trial.plan, trial.is_elastic) == (guarded, elastic)
+    assert ("request-below-limit" in trial.codes) == elastic
 
 
 @each_mode

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import chart_trial
-from support.chart import Manifests, assert_restricted, assert_wired, render
+from support.chart import ENOUGH_FOR_THE_GUARD, Manifests, assert_restricted, assert_wired, render
 from support.project import GIB, MIB, ROOT, require
 
 FOLDER = ROOT / "deploy/kubernetes"
@@ -23,7 +23,8 @@ def plain(mode):
 
 @each_plain
 def test_a_plain_manifest_is_wired_as_the_chart_is(mode):
-    manifest, chart = plain(mode), render(sizer={"mode": mode})
+    resources = ENOUGH_FOR_THE_GUARD if mode == "sidecar" else {}
+    manifest, chart = plain(mode), render(sizer={"mode": mode, "resources": resources})
     assert_restricted(manifest.pod)
     assert manifest.sizer.items() <= chart.sizer.items()
     assert manifest.tika.items() <= chart.tika.items()
@@ -36,6 +37,7 @@ def test_a_plain_manifest_is_wired_as_the_chart_is(mode):
 def test_the_sizer_accepts_a_plain_manifests_arguments(mode, tmp_path):
     trial = chart_trial.run(plain(mode), tmp_path)
     assert (trial.plan["cpu"]["millicores"], trial.plan["memory"]["bytes"]) == (4000, 4 * GIB)
+    assert trial.is_elastic == (mode == "sidecar")
 
 
 def official_stand_in(config=None, env=None):
@@ -44,7 +46,10 @@ def official_stand_in(config=None, env=None):
         "name": "tika",
         "image": "apache/tika",
         "volumeMounts": [{"name": "sec-ctx-vol", "mountPath": "/tmp"}],
-        "resources": {"limits": {"cpu": "2", "memory": "2000Mi"}, "requests": {"cpu": "1"}},
+        "resources": {
+            "limits": {"cpu": "2", "memory": "2000Mi"},
+            "requests": {"cpu": "1", "memory": "1500Mi"},
+        },
     }
     pod = {"securityContext": {}, "containers": [tika], "volumes": [{"name": "sec-ctx-vol", "emptyDir": {}}]}
     metadata = {"name": "any-release", "labels": {"app.kubernetes.io/name": "tika"}}
@@ -88,6 +93,8 @@ def patched(done):
     assert_wired(manifests)
     assert_restricted(manifests.pod, only=[manifests.sizer])
     assert manifests.pod["shareProcessNamespace"]
+    for field in ("resources", "livenessProbe"):
+        assert manifests.sizer[field] == plain("sidecar").sizer[field]
     return manifests
 
 
@@ -96,8 +103,10 @@ def test_tika_4_gets_the_sidecar_and_its_config(kustomize, tmp_path):
     assert manifests.by_kind.keys() == {"Deployment"}
     assert manifests.tika["args"] == OUR_CONFIG
     assert manifests.tika_env["JDK_JAVA_OPTIONS"].split() == [PARENT_ARGS]
-    plan = chart_trial.run(manifests, tmp_path).plan
-    assert (plan["cpu"]["millicores"], plan["memory"]["bytes"]) == (2000, 2000 * MIB)
+    trial = chart_trial.run(manifests, tmp_path)
+    assert (trial.plan["cpu"]["millicores"], trial.plan["memory"]["bytes"]) == (2000, 2000 * MIB)
+    assert trial.is_elastic
+    assert "request-below-limit" in trial.codes
 
 
 def test_tika_4_keeps_the_users_config_and_java_options(kustomize, tmp_path):

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -12,6 +14,8 @@ from support.project import ROOT, require
 CHART = ROOT / "helm"
 SIZER_IMAGE = f"tika-sizer:{yaml.safe_load((CHART / 'Chart.yaml').read_text())['appVersion']}"
 MODES = ["sidecar", "init", "exec"]
+# The sizer.resources with which a sidecar gives Tika elastic heaps.
+ENOUGH_FOR_THE_GUARD = {"requests": {"cpu": "250m"}, "limits": {"cpu": None}}
 
 
 def helm(*arguments, chart=CHART, **values):
@@ -19,10 +23,23 @@ def helm(*arguments, chart=CHART, **values):
     return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
 
 
-def render(**values):
-    done = helm("template", "--kube-version", "1.33.0", "--namespace", "docs", "tika", **values)
+def render(*options, **values):
+    done = helm("template", "--kube-version", "1.33.0", "--namespace", "docs", *options, "tika", **values)
     assert done.returncode == 0, done.stderr
     return Manifests(done.stdout)
+
+
+def notes(**values):
+    """Only an install prints the notes, and that wants a cluster. So they are rendered as a manifest."""
+    with tempfile.TemporaryDirectory() as folder:
+        chart = shutil.copytree(CHART, Path(folder, "chart"))
+        text = (chart / "templates/NOTES.txt").read_text()
+        manifest = '{{ define "notes" }}' + text + '{{ end }}notes: {{ include "notes" . | toJson }}'
+        (chart / "templates/notes.yaml").write_text(manifest)
+        options = ["--kube-version", "1.33.0", "--show-only", "templates/notes.yaml"]
+        done = helm("template", *options, "tika", chart=chart, **values)
+    assert done.returncode == 0, done.stderr
+    return yaml.safe_load(done.stdout)["notes"]
 
 
 class Manifests:
@@ -86,7 +103,8 @@ def assert_wired(manifests):
     for container in (manifests.sizer, manifests.tika):
         mounted = mounts(container)
         assert mounted.keys() <= manifests.volumes.keys()
-        told = json.dumps([container.get(field) for field in ("command", "args", "env", "startupProbe")])
+        fields = ("command", "args", "env", "startupProbe", "livenessProbe")
+        told = json.dumps([container.get(field) for field in fields])
         for path in re.findall(r"/(?:run/tika-sizer|tika-config)/[\w./-]+", told):
             assert any(Path(path).is_relative_to(folder) for folder in mounted.values()), path
     output = mounts(manifests.tika)["sizer-out"]

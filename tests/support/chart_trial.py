@@ -21,6 +21,10 @@ class Trial:
     def codes(self):
         return {finding["code"] for finding in self.plan["findings"]}
 
+    @property
+    def is_elastic(self):
+        return self.plan["perFork"]["ceilingBytes"] > self.plan["perFork"]["heapBytes"]
+
 
 def run(manifests, folder):
     """What the sizer first publishes. With --root, it sees none of this machine's processes."""
@@ -31,19 +35,23 @@ def run(manifests, folder):
 
     arguments = [argument.replace("=/", f"={folder}/") for argument in manifests.sizer_arguments]
     arguments.append(f"--root={folder}")
+    # A guard that stops may rewrite the files, so they are copied while it runs.
+    kept = folder / "kept"
+    keep_the_files = ["/bin/sh", "-c", '/bin/mkdir "$1" && /bin/cp "$0"/* "$1"', volumes["sizer-out"], kept]
     if arguments[0] == "exec":
-        log = _finish([STATIC, *arguments, "--", "/bin/true"])
+        log = _finish([STATIC, *arguments, "--", *keep_the_files])
     elif arguments[0] == "write":
         log = _finish([SIZER, *arguments])
+        _finish(keep_the_files)
     else:
         probe = [
             argument.replace("=/", f"={folder}/")
             for argument in manifests.sizer["startupProbe"]["exec"]["command"]
         ]
         assert probe[0] == STATIC.name
-        log = _watch_until([SIZER, *arguments], [STATIC, *probe[1:]])
+        log = _watch_until([SIZER, *arguments], [STATIC, *probe[1:]], then=keep_the_files)
 
-    files = {file.name: file.read_text() for file in volumes["sizer-out"].iterdir() if file.is_file()}
+    files = {file.name: file.read_text() for file in kept.iterdir()}
     return Trial(log, json.loads(files["plan.json"]), files)
 
 
@@ -53,13 +61,14 @@ def _finish(command):
     return done.stderr
 
 
-def _watch_until(command, probe):
+def _watch_until(command, probe, then):
     def is_settled():
         return daemon.poll() is not None or subprocess.run(probe, capture_output=True).returncode == 0
 
     with subprocess.Popen(command, env={}, stderr=subprocess.PIPE, text=True) as daemon:
         try:
             wait_for(is_settled, "the startup probe")
+            subprocess.run(then, check=False)
         finally:
             daemon.terminate()
         log = daemon.stderr.read()

@@ -15,6 +15,7 @@ spec:
             - --output-dir=/run/tika-sizer/out
             - --downward-dir=/run/tika-sizer/limits
             - --pid=auto
+            - --guard
           restartPolicy: Always
           startupProbe:
             exec:
@@ -22,12 +23,18 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 10
             failureThreshold: 120
+          # Fails when the heaps are elastic and no guard answers. The sidecar then restarts, and Tika runs on.
+          livenessProbe:
+            exec:
+              command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
+            timeoutSeconds: 10
           volumeMounts:
             - {name: sizer-out, mountPath: /run/tika-sizer/out}
             - {name: sizer-limits, mountPath: /run/tika-sizer/limits, readOnly: true}
+          # The guard needs CPU just when Tika takes all that it can. If you give it less, add --fixed-heaps.
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
-            limits: {cpu: 250m, memory: 32Mi}
+            requests: {cpu: 250m, memory: 32Mi}
+            limits: {memory: 32Mi}
           securityContext:
             # The official chart's user for Tika. The two must be the same.
             runAsUser: 35002
@@ -53,3 +60,5 @@ spec:
                 resourceFieldRef: {containerName: tika, resource: limits.cpu, divisor: 1m}
               - path: cpu_request
                 resourceFieldRef: {containerName: tika, resource: requests.cpu, divisor: 1m}
+              - path: memory_request
+                resourceFieldRef: {containerName: tika, resource: requests.memory, divisor: "1"}

@@ -1,0 +1,122 @@
+"""When the chart turns the guard on, when it gives elastic heaps, and how a lost guard shows."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.chart import ENOUGH_FOR_THE_GUARD, MODES, notes, render
+from support.mock_server import MockServer, answer
+from support.project import ROOT
+
+ELASTIC, FIXED, UNGUARDED = ["--guard"], ["--guard", "--fixed-heaps"], []
+VERSION_CHECK = {"path": "/version", "port": "http"}
+
+
+def guard_options(chart):
+    return [option for option in chart.sizer_arguments if option in FIXED]
+
+
+@pytest.mark.parametrize(("mode", "options"), [("sidecar", FIXED), ("exec", ELASTIC), ("init", UNGUARDED)])
+@pytest.mark.parametrize("value", [{}, {"guard": True}, {"guard": None}], ids=["default", "on", "left-out"])
+def test_the_guard_is_on_wherever_the_sizer_keeps_running(mode, options, value):
+    assert guard_options(render(sizer={"mode": mode} | value)) == options
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_with_the_guard_off_nothing_of_it_is_rendered(mode):
+    chart = render(sizer={"mode": mode, "guard": False}, resources={"requests": {"memory": "1Gi"}})
+    assert guard_options(chart) == UNGUARDED
+    assert "livenessProbe" not in chart.sizer
+    assert chart.tika["livenessProbe"]["httpGet"] == VERSION_CHECK
+    assert "memory_request" not in chart.downward_files
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_guard_changes_no_resources(mode):
+    assert render(sizer={"mode": mode}).sizer["resources"] == {
+        "requests": {"cpu": "10m", "memory": "32Mi"},
+        "limits": {"cpu": "250m", "memory": "32Mi"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("cpu_request", "cpu_limit", "options"),
+    [
+        ("250m", None, ELASTIC),
+        (0.25, None, ELASTIC),
+        ("0.25", "0", ELASTIC),
+        ("250m", 1, ELASTIC),
+        (None, "1500m", ELASTIC),
+        ("249m", None, FIXED),
+        ("100000u", None, FIXED),
+        (None, None, FIXED),
+        (0, 2, FIXED),
+        ("250m", "250m", FIXED),
+        ("500m", 0.999, FIXED),
+    ],
+)
+def test_a_sidecar_that_is_short_of_cpu_keeps_the_heaps_fixed(cpu_request, cpu_limit, options):
+    resources = {"requests": {"cpu": cpu_request}, "limits": {"cpu": cpu_limit}}
+    assert guard_options(render(sizer={"resources": resources})) == options
+
+
+@pytest.mark.parametrize("resources", [None, {"requests": None, "limits": None}])
+def test_a_sidecar_with_no_resources_keeps_the_heaps_fixed(resources):
+    assert guard_options(render(sizer={"resources": resources})) == FIXED
+
+
+def test_the_notes_give_the_values_that_lift_fixed_heaps():
+    [values] = re.findall(r"--set (\S+)", notes())
+    assert guard_options(render("--set", values)) == ELASTIC
+    assert "fixed heaps" not in notes(sizer={"resources": ENOUGH_FOR_THE_GUARD})
+
+
+def test_each_install_command_in_the_manual_gives_elastic_heaps():
+    pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    commands = re.findall(r"(?m)^ *helm install .*", pages.replace("\\\n", ""))
+    assert commands
+    for command in commands:
+        options = [f"--set={values}" for values in re.findall(r"--set (\S+)", command)]
+        assert guard_options(render(*options)) == ELASTIC, command
+
+
+@pytest.mark.parametrize("mode", ["sidecar", "exec"])
+def test_a_memory_request_is_projected_for_the_guard(mode):
+    chart = render(sizer={"mode": mode}, resources={"requests": {"memory": "1Gi"}})
+    assert chart.downward_files["memory_request"]["resource"] == "requests.memory"
+
+
+def test_a_lost_guard_restarts_the_sidecar_and_not_tika():
+    chart = render(sizer={"resources": ENOUGH_FOR_THE_GUARD})
+    assert chart.sizer["livenessProbe"]["exec"] == chart.sizer["startupProbe"]["exec"]
+    assert chart.tika["livenessProbe"]["httpGet"] == VERSION_CHECK
+
+
+@pytest.mark.parametrize(
+    ("ready", "status", "alive"), [("true", 200, True), ("false", 200, False), ("true", 503, False)]
+)
+def test_in_exec_mode_the_liveness_probe_needs_both_the_guard_and_tika(ready, status, alive):
+    probe = render(sizer={"mode": "exec"}, livenessProbe={"periodSeconds": 7}).tika["livenessProbe"]
+    *shell, script = probe.pop("exec")["command"]
+    assert probe == {"periodSeconds": 7, "timeoutSeconds": 10, "failureThreshold": 6}
+    with MockServer() as tika:
+        tika.routes["GET", "/version"] = answer(status)
+        script = script.replace("/run/tika-sizer/bin/tika-sizer-static", ready)
+        done = subprocess.run([*shell, script.replace("9998", str(tika.port))], check=False)
+    assert (done.returncode == 0) == alive
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"livenessProbe": {"httpGet": {"scheme": "HTTPS"}}},
+        {"livenessProbe": {"httpGet": None, "tcpSocket": {"port": "http"}}},
+        {"livenessProbe": None},
+        {"command": ["start-tika"]},
+    ],
+)
+def test_in_exec_mode_a_users_probe_or_image_is_left_alone_and_the_notes_say_so(values):
+    guarded, unguarded = (render(sizer={"mode": "exec", "guard": on}, **values) for on in (True, False))
+    assert guarded.tika.get("livenessProbe") == unguarded.tika.get("livenessProbe")
+    assert "tika-sizer-static ready" in notes(sizer={"mode": "exec"}, **values)

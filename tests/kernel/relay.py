@@ -59,7 +59,7 @@ def _reports(item, boot):
 
 
 def _require_programs(systemd):
-    for program in ("qemu-system-x86_64", "busybox", "cpio", "kmod", "java", "javac", "jar", "unshare"):
+    for program in ("qemu-system-x86_64", "busybox", "cpio", "kmod", "java", "javac", "jar", "cc", "unshare"):
         require(program)
     if systemd:
         for program in ("systemctl", "dbus-daemon", "cpack", "dpkg-shlibdeps", "file"):
@@ -72,9 +72,13 @@ def _build_supplies(folder, systemd):
     commands = [
         ["javac", "-d", "classes", HERE / "StandIn.java"],
         ["jar", "--create", "--file", "stand-in.jar", "-C", "classes", "."],
+        ["cc", "-O1", "-D_GNU_SOURCE", "-pthread", "-static", "-o", "java", HERE / "stand_in.c"],
+        ["cp", "java", "ballast"],
+        ["truncate", "--size=1G", "sparse"],
     ]
     if systemd:
         commands.append(["cpack", "-G", "DEB", "--config", BUILD / "CPackConfig.cmake"])
+    Path(folder).chmod(0o755)  # for the user that the units run as
     for command in commands:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr

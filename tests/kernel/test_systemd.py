@@ -1,6 +1,7 @@
 """The .deb, installed with dpkg, and its units under a real systemd and journald.
 
 tika.service is the shipped example, unchanged; StandIn.java takes the place of Tika's jars.
+Only the tests of the guard change its command, to stand_in.c.
 """
 
 import json
@@ -13,10 +14,11 @@ from pathlib import Path
 
 import pytest
 from kernel.cgroups import V2, Cgroup
+from kernel.guarded import LIMIT, Guarded, full_page_cache, parent_command
 from kernel.relay import SUPPLIES
 from kernel.watcher import Output, wait_for
 
-from support.processes import command_line
+from support.processes import command_line, descendants
 from support.project import GIB, MIB
 
 FINDING_ID = "644355c5d32043f4807f2141d129eb36"
@@ -92,6 +94,31 @@ def _fresh_start():
     shutil.rmtree(OUTPUT.path, ignore_errors=True)
     SETTINGS.unlink(missing_ok=True)
     CONFIG.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def stand_in():
+    """tika.service, running stand_in.c. Its private /tmp hides the supplies, so that is copied."""
+    program = shutil.copy(SUPPLIES / "java", "/opt/tika-server")
+    command = " ".join(map(str, [program, *parent_command(OUTPUT.path)[1:]]))
+    orders = Path("/run/orders")
+    os.mkfifo(orders)
+    drop_in = Path("/run/systemd/system/tika.service.d/stand-in.conf")
+    drop_in.parent.mkdir(exist_ok=True)
+    drop_in.write_text(f"[Service]\nExecStart=\nExecStart={command}\nStandardInput=file:{orders}\n")
+    with open(os.open(orders, os.O_RDWR), "w") as pipe:
+        limit_slice(2, LIMIT)
+        run("systemctl", "daemon-reload")
+        run("systemctl", "start", "tika")
+        yield Guarded(
+            OUTPUT.path,
+            int(show("tika", "MainPID")),
+            pipe,
+            log=lambda: "\n".join(entry["MESSAGE"] for entry in journal("tika-sizer")),
+        )
+    drop_in.unlink()
+    orders.unlink()
+    run("systemctl", "daemon-reload")
 
 
 def test_the_package_enables_and_starts_nothing(state_after_install):
@@ -176,13 +203,14 @@ def test_the_watchdog_is_fed():
 
 
 def test_tika_waits_for_the_sizer_and_starts_with_the_planned_flags():
+    SETTINGS.write_text("TIKA_SIZER_GUARD=false\n")
     limit_slice(1, 1536 * MIB)
     run("systemctl", "start", "tika")
     sizer_ready = int(show("tika-sizer", "ActiveEnterTimestampMonotonic"))
     assert 0 < sizer_ready <= int(show("tika", "ExecMainStartTimestampMonotonic"))
 
     _, cpus, heap = expect_entry("tika", "^stand-in")["MESSAGE"].split()
-    planned_heap = OUTPUT.plan()["parent"]["heapBytes"]
+    planned_heap = OUTPUT.plan()["parent"]["ceilingBytes"]
     assert int(cpus) == 1
     # A JVM does not count one survivor space. Unaided, it would take 384 MiB.
     assert 0.9 * planned_heap < int(heap) <= planned_heap < 0.9 * 384 * MIB
@@ -195,12 +223,34 @@ def test_tika_waits_for_the_sizer_and_starts_with_the_planned_flags():
     assert not OUTPUT.codes() & {"not-wired", "limit-unreadable"}
 
 
-def test_the_files_and_tika_outlive_the_sizer():
+def test_the_guard_ends_floods_from_inside_its_sandbox(stand_in):
+    tika_slice = Cgroup(V2 / "tika.slice")
+    service = Cgroup(tika_slice.path / "tika.service")
+    service.write("memory.oom.group", 1)
+    stand_in.expect_trip_line(LIMIT)
+    with full_page_cache(service, LIMIT):
+        stand_in.flood(forks=2)
+
+    limit_slice(2, 512 * MIB)
+    stand_in.expect_trip_line(512 * MIB)
+    owner = int(show("tika-sizer", "MainPID"))
+    [guard] = descendants(owner)
+    os.kill(guard, signal.SIGKILL)
+    wait_for(lambda: set(descendants(owner)) - {guard} and OUTPUT.is_ready(), "another guard")
+    stand_in.flood("children")
+    assert tika_slice.oom_kills() == 0
+    assert "guard-blind" not in stand_in.log()
+
+
+def test_the_files_and_tika_outlive_the_sizer_with_fixed_heaps():
     run("systemctl", "start", "tika")
     pid = show("tika", "MainPID")
+    fork = OUTPUT.plan()["perFork"]
+    assert OUTPUT.next_fork_heap() == fork["ceilingBytes"] > fork["heapBytes"]
     run("systemctl", "stop", "tika-sizer")
     assert show("tika-sizer", "Result") == "success"
     assert OUTPUT.is_ready()
+    assert OUTPUT.next_fork_heap() == OUTPUT.plan()["perFork"]["heapBytes"] < fork["ceilingBytes"]
     assert show("tika", "MainPID") == pid != "0"
 
 

@@ -1,6 +1,7 @@
 """A running `tika-sizer watch`, seen through its files and its log."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -41,9 +42,16 @@ class Output:
     def expect(self, cpus, memory):
         """Waits for a plan for these limits, and checks that the next fork would get it."""
         wait_for(lambda: self.limits() == (cpus, memory), f"a plan for {cpus} CPUs and {memory // MIB} MiB")
-        config = json.loads((self.path / "tika-config.json").read_text())
-        argfile = Path(config["pipes"]["forkedJvmArgs"][-1].removeprefix("@"))
-        assert f"-Xmx{self.plan()['perFork']['heapBytes'] // MIB}m" in argfile.read_text().split()
+        assert self.next_fork_heap() == self.plan()["perFork"]["ceilingBytes"]
+
+    def fork_argfile(self):
+        """As the config names it to a fork, with its @."""
+        return json.loads((self.path / "tika-config.json").read_text())["pipes"]["forkedJvmArgs"][-1]
+
+    def next_fork_heap(self):
+        options = Path(self.fork_argfile().removeprefix("@")).read_text()
+        [mib] = re.findall(r"(?m)^-Xmx(\d+)m$", options)
+        return int(mib) * MIB
 
 
 class Watcher(Output):

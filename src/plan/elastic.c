@@ -5,10 +5,14 @@
 /* Room for the growth between the guard's last look and the victim's end. */
 #define TRIP_MARGIN_PERCENT 5
 
-/* What ordinary documents take: heap for each client and for the parent, and what each JVM holds beyond its heap. */
-#define ORDINARY_CLIENT_HEAP_BYTES (192 * MIB)
-#define ORDINARY_PARENT_HEAP_BYTES (96 * MIB)
-#define ORDINARY_OVERHEAD_BYTES (160 * MIB)
+/* What ordinary documents take: heap for each client and for the parent, and what each JVM holds beyond its heap.
+ * These are typical, not the worst, as the guard answers for the rest. docs/benchmarks-heaps.md has the figures. */
+#define ORDINARY_CLIENT_HEAP_BYTES (256 * MIB)
+#define ORDINARY_PARENT_HEAP_BYTES (128 * MIB)
+#define ORDINARY_OVERHEAD_BYTES (128 * MIB)
+
+/* The heap of a client whose documents are small, or that has had none for a while. */
+#define QUIET_CLIENT_HEAP_BYTES (128 * MIB)
 
 enum { UNAIDED_MAX_CLIENTS = 4, UNAIDED_SINGLE_FORK_PERCENT = 60, JVM_DEFAULT_HEAP_PERCENT = 25 };
 
@@ -29,15 +33,15 @@ uint64_t elastic_trip_bytes(uint64_t memory_bytes) {
     return memory_bytes / MIB * (100 - TRIP_MARGIN_PERCENT) / 100 * MIB;
 }
 
-static uint64_t ordinary_fork_bytes(const Policy *policy, Shape shape) {
+static uint64_t fork_bytes(const Policy *policy, Shape shape, uint64_t client_heap_bytes) {
     uint64_t clients = shape_clients(shape) / shape_forks(shape);
-    return ORDINARY_OVERHEAD_BYTES + clients * (ORDINARY_CLIENT_HEAP_BYTES + policy->external_bytes);
+    return ORDINARY_OVERHEAD_BYTES + clients * (client_heap_bytes + policy->external_bytes);
 }
 
 uint64_t elastic_ordinary_bytes(const Policy *policy, Shape shape) {
     uint64_t parent_bytes =
         shape.mode == MODE_WATCHDOG ? WATCHDOG_OVERHEAD_BYTES : ORDINARY_PARENT_HEAP_BYTES + ORDINARY_OVERHEAD_BYTES;
-    return parent_bytes + shape_forks(shape) * ordinary_fork_bytes(policy, shape);
+    return parent_bytes + shape_forks(shape) * fork_bytes(policy, shape, ORDINARY_CLIENT_HEAP_BYTES);
 }
 
 /* With its own count of clients, or with ours where that is smaller. */
@@ -50,9 +54,10 @@ static uint64_t unaided_fork_heap_bytes(const Request *request, Shape shape) {
 
 uint64_t elastic_fork_ceiling_bytes(const Request *request, const Plan *plan) {
     Shape shape = plan->shape;
-    /* A large document has a large result, so the parent keeps its assured heap beside it. */
+    /* A large document has a large result, so the parent keeps its assured heap beside it. Such a document fills
+     * any ceiling with garbage, so a higher one would get it ended where a lower one has it parsed. */
     uint64_t others_bytes = shape.parent_heap_bytes + ORDINARY_OVERHEAD_BYTES +
-                            (shape_forks(shape) - 1) * ordinary_fork_bytes(&request->policy, shape);
+                            (shape_forks(shape) - 1) * fork_bytes(&request->policy, shape, QUIET_CLIENT_HEAP_BYTES);
     uint64_t taken_bytes = others_bytes + ORDINARY_OVERHEAD_BYTES;
     uint64_t room_bytes = max_u64(plan->trip_bytes, taken_bytes) - taken_bytes;
     return max_u64(max_u64(round_down(room_bytes, MIB), plan->fork_heap_bytes),

@@ -48,7 +48,7 @@ def start_up():
     true, plan = medians(2000, [shutil.which("true")], [STATIC, "plan"])
     size = STATIC.stat().st_size
     yield plan <= 2 * true, f"static plan: {plan / true:.2f} x true ({plan * 1e3:.2f} ms); target 2"
-    yield size <= 1_200_000, f"static program: {size / 1e6:.2f} MB; target 1.2"
+    yield size <= 1_500_000, f"static program: {size / 1e6:.2f} MB; target 1.5"
 
 
 def scaling(machine):

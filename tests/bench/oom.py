@@ -1,23 +1,34 @@
 #!/usr/bin/env python3
-"""Fills every fork's heap at once under a real memory.max with memory.oom.group=1, as Kubernetes sets it.
+"""Floods every fork at once under a real memory.max, with memory.oom.group=1 and the page cache full.
 
 It boots the guest of tests/vm/run and makes its cgroups there. Exits 1 when a target is missed.
 """
 
 import argparse
+import contextlib
+import itertools
+import json
 import os
+import shutil
+import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench import trial  # noqa: E402
-from bench.trial import Container  # noqa: E402
+from cluster.images import SLOW_TO_LOAD  # noqa: E402
+from kernel.cgroups import V2, Cgroup  # noqa: E402
 
-from support import corpus, tika_jars  # noqa: E402
-from support.project import MIB, ROOT  # noqa: E402
+from support import processes, tika, tika_jars  # noqa: E402
+from support.project import BUILD, MIB, ROOT, STATIC  # noqa: E402
+from support.tika_holds import start_forks  # noqa: E402
 
-CGROUPS = Path("/sys/fs/cgroup")
+UNAIDED, GUARDED = SIDES = ("unaided", "guarded")
+FLOODS = ("heap", "direct", "native", "children")
+SUPPLIES = BUILD / "oom"
 GUEST_SPARE_MIB = 1536  # so that the cgroup runs out before the guest does
 # Tika gives a fork 60 seconds to connect, whatever its config says, and the guest's CPUs are emulated.
 QUICK_START = (
@@ -26,66 +37,107 @@ QUICK_START = (
     " -Dlog4j2.simplelogLevel=INFO"
 )
 
-
-def make_cgroup(name, container):
-    (CGROUPS / "cgroup.subtree_control").write_text("+memory")
-    cgroup = CGROUPS / name
-    cgroup.mkdir()
-    (cgroup / "memory.max").write_text(f"{container.mib}M")
-    (cgroup / "memory.oom.group").write_text("1")
-    return cgroup
+_numbers = itertools.count()
 
 
-def measure(side, container):
-    """Prints one row, and yields what it misses."""
-    cgroup = make_cgroup(side, container)
-    enter = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', cgroup / "cgroup.procs"]
+@contextlib.contextmanager
+def serve(side, container):
+    """Tika 4 in a new cgroup."""
+    Cgroup(V2).write("cgroup.subtree_control", "+memory")
+    cgroup = Cgroup(V2).child(f"tika{next(_numbers)}")
+    cgroup.write("memory.max", container.mib * MIB)
+    cgroup.write("memory.oom.group", 1)
     # The JVMs and the sizer read the memory limit from the kernel. The CPUs are stated: the guest has fewer.
-    limits = ["--pid", "self", "--cpus", container.cpus]
     env = {"JAVA_TOOL_OPTIONS": f"-XX:ActiveProcessorCount={container.cpus} {QUICK_START}"}
-    text = corpus.text(20_000)
-    with trial.serve(side, container, enter, limits, env) as server:
-        trial.start_every_fork(server, container)
-        heaps = trial.describe_heaps(server)
-        hungry, ordinary = trial.fill_every_heap(server, container, [text] * 4)
-        answers = trial.status_of(server.parse, text) == 200
-    events = dict(line.split() for line in (cgroup / "memory.events").read_text().splitlines())
-    peak = int((cgroup / "memory.peak").read_text()) // MIB
-    failed = trial.failures(hungry), trial.failures(ordinary)
-    trial.print_row(
-        container, side, heaps, peak, events["oom_group_kill"], *failed, "yes" if answers else "no"
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        output = work = Path(folder)
+        config = work / "tika-config.json"
+        config.write_text(json.dumps(tika.patient_config()))
+        wrapper = cgroup.enter
+        if side == GUARDED:
+            output = work / "sizer"
+            options = ["--guard", "--output-dir", output, "--config", config, "--cpus", container.cpus]
+            wrapper = [*wrapper, STATIC, "exec", *options, "--"]
+        with tika.Tika4(output, work, env=env, wrapper=wrapper) as server:
+            try:
+                yield server, cgroup
+            finally:
+                cgroup.end_processes()
 
-    if side == trial.SIZED and events["oom_kill"] != "0":
-        yield "the kernel killed Tika"
-    if side == trial.SIZED and not answers:
-        yield "Tika does not answer afterwards"
+
+def fill_page_cache(cgroup):
+    """Returns how many MiB the cgroup then holds."""
+    with open(SUPPLIES / "sparse", "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        subprocess.run([*cgroup.enter, "dd", "of=/dev/null", "bs=4M", "status=none"], stdin=file, check=True)
+    return cgroup.used() // MIB
+
+
+def flood(side, container, kind, server, cgroup):
+    """Prints one row, and yields what it misses."""
+    forks = int(tika.sizing_lines(server.log())[0]["numClients"])
+    start_forks(server, forks)
+    kills_before = server.log().count("guard: ended")
+    used = fill_page_cache(cgroup)
+    with ThreadPoolExecutor(forks) as senders:
+        documents = [f"%LOAD fill-{kind}".encode()] * forks
+        statuses = list(senders.map(lambda document: trial.status_of(server.parse, document), documents))
+    answers = trial.status_of(server.parse, b"an ordinary document") == 200
+    guard_kills = server.log().count("guard: ended") - kills_before
+    trial.print_row(
+        container, side, kind, forks, used, ", ".join(map(str, statuses)),
+        guard_kills if side == GUARDED else "", cgroup.oom_kills(), "yes" if answers else "no",
+    )  # fmt: skip
+    if side == GUARDED and cgroup.oom_kills():
+        yield f"{kind}: the kernel killed Tika"
+    if side == GUARDED and not answers:
+        yield f"{kind}: Tika does not answer afterwards"
+
+
+def measure(side, container, kinds):
+    """One server takes flood after flood, for as long as it lives."""
+    waiting = list(kinds)
+    while waiting:
+        with serve(side, container) as (server, cgroup):
+            while waiting and processes.is_running(server.pid):
+                yield from flood(side, container, waiting.pop(0), server, cgroup)
+
+
+def lay_out_supplies(container):
+    """A Tika with only its text parser, to start in time, and a file that is larger than the limit."""
+    home, quick_home = tika_jars.tika4().home, SUPPLIES / "tika"
+    shutil.rmtree(SUPPLIES, ignore_errors=True)
+    shutil.copytree(home, quick_home, ignore=lambda _, names: {*filter(SLOW_TO_LOAD.match, names)})
+    tika_jars.load_parser(tika_jars.Jars(quick_home))  # compiled here, where it is quick and stays cached
+    with open(SUPPLIES / "sparse", "wb") as file:
+        file.truncate(container.mib * MIB)
+    return quick_home
 
 
 def boot_guest(container):
-    tika_jars.load_parser(tika_jars.tika4())  # compiled here, where it is quick and stays cached
     settings = {"VM_MIB": str(container.mib + GUEST_SPARE_MIB), "VM_CPUS": "2", "VM_SECONDS": "3600"}
+    places = {"TIKA4_HOME": str(lay_out_supplies(container)), "BUILD_DIR": str(BUILD)}
     run = ROOT / "tests/vm/run"
-    os.execve(run, [run, sys.executable, __file__, *sys.argv[1:]], settings | os.environ)
+    os.execve(run, [run, sys.executable, __file__, *sys.argv[1:]], settings | os.environ | places)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cpus", type=int, default=8, help="(default: 8)")
-    parser.add_argument("--mib", type=int, default=2048, help="memory.max (default: 2048)")
-    parser.add_argument("--pools", type=int, choices=(1, 2), default=1, help="2 adds /async (default: 1)")
-    parser.add_argument("--only", choices=trial.SIDES, help="run one side, as each takes minutes")
-    options = vars(parser.parse_args())
-    sides = [only] if (only := options.pop("only")) else trial.SIDES
-    container = Container(**options)
+    parser.add_argument("--cpus", type=int, default=2, help="(default: 2)")
+    parser.add_argument("--mib", type=int, default=1024, help="memory.max (default: 1024)")
+    parser.add_argument("--floods", nargs="+", choices=FLOODS, default=FLOODS, help="(default: one of each)")
+    parser.add_argument("--only", choices=SIDES, help="run one side, as each takes minutes")
+    options = parser.parse_args()
+    container = trial.Container(options.cpus, options.mib)
     trial.need_tika4()
     if not Path("/run/vm").is_dir():
         boot_guest(container)
     trial.print_heading(
-        "Container", "Tika", "Heaps, MiB: forks + parent", "memory.peak, MiB", "Container kills",
-        "Hungry requests failed", "Ordinary requests failed", "Parses afterwards",
+        "Container", "Tika", "Flood", "Forks", "In use before, MiB", "Answers to the floods",
+        "Ended by the guard", "oom_kill", "Parses afterwards",
     )  # fmt: skip
-    return trial.conclude([miss for side in sides for miss in measure(side, container)])
+    sides = [options.only] if options.only else SIDES
+    return trial.conclude([miss for side in sides for miss in measure(side, container, options.floods)])
 
 
 if __name__ == "__main__":

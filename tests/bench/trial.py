@@ -22,6 +22,7 @@ from support.tika_server import PATIENCE_SECONDS
 UNAIDED, SIZED = SIDES = ("unaided", "tika-sizer")
 GUARDED = "guarded"
 NO_ANSWER = "no answer"
+IDLE_SECONDS = 30
 
 # Under this much memory, or with one CPU, a JVM that is left to choose takes the Serial collector.
 SERVER_CLASS_MIB = 1792
@@ -122,6 +123,16 @@ def status_of(parse, document):
         return parse(document).status
     except (OSError, http.client.HTTPException):
         return NO_ANSWER
+
+
+def essence(reply):
+    """What two servers must agree on. The text of a failure names temporary files."""
+    return reply.status, hash(reply.text) if reply.ok else None
+
+
+def tree_bytes(server):
+    """What the server and all below it hold now."""
+    return sum(processes.usage(pid).pinned for pid in [server.pid, *processes.descendants(server.pid)])
 
 
 def parse_all(parse, documents, at_once):

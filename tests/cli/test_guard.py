@@ -1,4 +1,4 @@
-"""Whom the guard ends. The JVMs and their memory are real, and stand in for Tika's; tests/tika has real Tika."""
+"""Whom the guard ends. Real JVMs with real memory stand in for Tika's; tests/tika has real Tika."""
 
 import contextlib
 import os
@@ -217,13 +217,12 @@ class TestAnOwnerThatIsHeldUp:
         run("write", "--output-dir", out, *LIMITS)
         return start()
 
-    def test_a_stopped_owner_delays_no_kill_fails_the_health_check_and_logs_it_later(self, tika, out):
+    def test_a_stopped_owner_delays_no_kill_and_logs_it_later(self, tika, out):
         """This is as held up as a stalled log, disk or API server can make it."""
         with Watch(out, "--guard", "--pid", tika.pid, *LIMITS) as watch:
             watch.process.send_signal(signal.SIGSTOP)
             fork = tika.fork().take(2000)
             wait_for(lambda: not fork.runs(), "the kill")
-            assert "no guard answers" in run("ready", "--output-dir", out, status=1).stderr
             watch.process.send_signal(signal.SIGCONT)
             assert kills_after(watch.log, 1) == [("fork", fork.pid)]
 

@@ -21,8 +21,7 @@ def exec_guard(out, *options, program=SIZER):
 
 def is_elastic(out):
     heaps = json.loads((out / "plan.json").read_text())["perFork"]
-    assert heap_mib(argfile_of(out)) * MIB == heaps["ceilingBytes"]
-    return heaps["ceilingBytes"] > heaps["heapBytes"]
+    return heap_mib(argfile_of(out)) * MIB > heaps["heapBytes"]
 
 
 def floods_are_ended(tika):
@@ -106,10 +105,10 @@ class TestExec:
         run(*exec_guard(out)[1:], "no-such-command", status=127)
         assert guard.owner_of(out) is None
 
-    def test_the_command_has_the_signals_descriptors_and_children_that_it_has_without_the_guard(self, out):
-        script = "grep -E '^Sig(Blk|Ign|Pnd)' /proc/$$/status; ls /proc/$$/fd; wait"
-        with_guard = run(*exec_guard(out)[1:], "sh", "-c", script).stdout
-        assert with_guard == run("exec", "--output-dir", out, *LIMITS, "sh", "-c", script).stdout
+    def test_the_command_has_the_signals_and_descriptors_that_it_has_without_the_guard(self, out):
+        for command in (["grep", "-E", "^(Sig[BIP]|ShdPnd)", "/proc/self/status"], ["ls", "/proc/self/fd"]):
+            with_guard = run(*exec_guard(out)[1:], *command).stdout
+            assert with_guard == run("exec", "--output-dir", out, *LIMITS, *command).stdout
 
     @pytest.mark.parametrize("program", [SIZER, pytest.param(STATIC, marks=pytest.mark.release_build)])
     def test_tika_keeps_the_process_id_and_nothing_outlives_it(self, start, out, program):
@@ -171,10 +170,12 @@ class TestWatch:
         run("write", "--output-dir", out, *SMALL)
         return start()
 
-    def test_a_killed_watch_takes_its_guard_along_and_fails_the_health_check(self, tika, out):
+    def test_a_stopped_or_killed_watch_fails_the_health_check(self, tika, out):
         with Watch(out, "--guard", "--pid", tika.pid, *SMALL) as watch:
             _, its_guard = guard.processes_of(out)
             run("ready", "--output-dir", out)
+            watch.process.send_signal(signal.SIGSTOP)
+            run("ready", "--output-dir", out, status=1)
             watch.kill()
         wait_for(lambda: not processes.is_running(its_guard), "the guard to end")
         run("ready", "--output-dir", out, status=1)

@@ -7,7 +7,7 @@ import pytest
 
 from support.fakes import DownwardVolume, put
 from support.mock_server import MockServer, answer, certificate, drip, flood, hang
-from support.project import missing, wait_for
+from support.project import SIZER, missing, wait_for
 from support.sizer import Watch, codes, finding, limits, plan, refusal, run
 
 POD = ("GET", "/api/v1/namespaces/docs/pods/tika-0")
@@ -282,3 +282,29 @@ def test_a_malformed_account_file_is_named_and_not_sent(cluster, volume, name, c
     message = finding(cluster.plan(*volume.options), "api-unavailable")["message"]
     assert f"/{name}: empty, or not a {name}" in message
     assert cluster.server.requests == []
+
+
+@pytest.mark.parametrize("command", ["watch", "exec"])
+def test_a_kill_is_an_event_and_a_hanging_server_delays_none(cluster, start, out, command):
+    size = {"cpu": "2", "memory": "1Gi"}
+    cluster.serve(pod(size, size))
+    real = ("--guard", *cluster.options[2:], "--interval", 0.2)  # without --root
+
+    def kill_events():
+        bodies = [request.body for request in cluster.seen(EVENTS)]
+        return [body["message"] for body in bodies if body["reason"] == "GuardKill"]
+
+    with contextlib.ExitStack() as stack:
+        if command == "watch":
+            run("write", "--output-dir", out, "--cpus", 2, "--memory", "1Gi")
+            tika = start()
+            watch = stack.enter_context(Watch(out, *real, "--pid", tika.pid, env=cluster.env))
+            watch.until_limits(2, 1024)
+        else:
+            tika = start(wrapper=(SIZER, "exec", "--output-dir", out, *real, "--"), env=cluster.env)
+        first = tika.fork().take(1500)
+        assert wait_for(kill_events, "the Event")[0].startswith(f"ended fork {first.pid} (")
+        cluster.serve(hang)
+        cluster.wait_for_polls(1)
+        second = tika.fork().take(1500)
+        wait_for(lambda: not second.runs(), "the second kill")

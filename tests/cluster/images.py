@@ -1,7 +1,8 @@
 """Assembles the images that the cluster cannot pull. Run before the VM boots, as emulation would be slow.
 
 The Tika images hold real Tika, with the layout, user and entrypoint of the official ones. They differ in
-having this machine's JDK, no operating system beyond a shell, and for Tika 4 only the text parser.
+having this machine's JDK, no operating system beyond a shell, and for Tika 4 only the text parser
+and LoadParser.
 """
 
 import re
@@ -71,6 +72,16 @@ def tika4(root):
     shutil.copytree(
         jars.home, root / "opt/tika-server", ignore=lambda _, names: {*filter(SLOW_TO_LOAD.match, names)}
     )
+    (root / "tika-extras").mkdir()
+    load_parser = [
+        "--create",
+        "--file",
+        root / "tika-extras/load.jar",
+        "-C",
+        tika_jars.load_parser(jars),
+        ".",
+    ]
+    subprocess.run([require("jar"), *load_parser], check=True)
     settings = official_settings(TIKA4_TAG, "/opt/tika-server/*:/opt/tika-server/lib/*")
     return settings | {"WorkingDir": "/opt/tika-server"}
 

@@ -1,5 +1,6 @@
 """A running Tika pod, seen through the API and through the node's own files."""
 
+import contextlib
 import json
 import os
 import re
@@ -12,9 +13,11 @@ from cluster import kube
 
 from support import processes
 from support.project import MIB
+from support.tika import Tika4
 
 TASKS = Path("/run/containerd/io.containerd.runtime.v2.task/k8s.io")
 FORK_TIMEOUT = "Server did not connect within"
+KILL = "tika-sizer: guard: ended "
 
 
 class Pod:
@@ -54,8 +57,24 @@ class Pod:
         os.kill(self.pid(name), signal.SIGKILL)
 
     def end_forks(self):
-        for pid in processes.descendants(self.pid("tika")):
+        for pid in self.forks():
             os.kill(pid, signal.SIGKILL)
+
+    def forks(self):
+        below = processes.descendants(self.pid("tika"))
+        return [pid for pid in below if Tika4.fork_class in processes.command_line(pid)]
+
+    def sizer_processes(self, name):
+        """The guard and its owner among a container's processes, as the node numbers them."""
+        pids = map(int, Path(f"/proc/{self.pid(name)}/root/sys/fs/cgroup/cgroup.procs").read_text().split())
+        return [pid for pid in pids if process_name(pid) in ("tika-sizer", "tika-guard")]
+
+    def oom_kills(self):
+        return int(re.search(r"oom_kill (\d+)", self.cgroup_file("tika", "memory.events"))[1])
+
+    def is_elastic(self):
+        fork = self.plan()["perFork"]
+        return fork["ceilingBytes"] > fork["heapBytes"]
 
     def cgroup_file(self, name, file):
         return Path(f"/proc/{self.pid(name)}/root/sys/fs/cgroup/{file}").read_text().strip()
@@ -65,6 +84,10 @@ class Pod:
         newest = max((self._logs / name).glob("*.log"), key=lambda file: int(file.stem), default=None)
         text = newest.read_text() if newest else ""
         return re.sub(r"(?m)^\S+ std(out|err) [FP] ", "", text)
+
+    def events(self, reason):
+        query = f"fieldSelector=involvedObject.name={self.name},reason={reason}"
+        return kube.api("GET", f"{kube.collection('events')}?{query}")["items"]
 
     def wait_logged(self, name, text):
         kube.eventually(lambda: text in self.log(name), f"{text!r} in the log of {name}")
@@ -86,11 +109,11 @@ class Pod:
 
     def planned_parent(self):
         plan = self.plan()
-        return {"heap": plan["parent"]["heapBytes"], "cpus": plan["cpu"]["cores"]}
+        return {"heap": plan["parent"]["ceilingBytes"], "cpus": plan["cpu"]["cores"]}
 
     def planned_fork(self):
         fork = self.plan()["perFork"]
-        return {"heap": fork["heapBytes"], "cpus": fork["activeProcessorCount"]}
+        return {"heap": fork["ceilingBytes"], "cpus": fork["activeProcessorCount"]}
 
     def jvms(self):
         """What each JVM in Tika's log said of itself under -XX:+PrintCommandLineFlags, oldest first."""
@@ -101,14 +124,36 @@ class Pod:
         patch = json.dumps({"spec": {"containers": [{"name": "tika", "resources": resources}]}})
         kube.tool("kubectl", "patch", "pod", self.name, "--subresource", "resize", "--patch", patch)
 
-    def request(self, method, path, body=None):
+    def request(self, method, path, body=None, content_type="text/plain"):
         url = f"http://{self.status()['podIP']}:9998{path}"
-        request = urllib.request.Request(url, body, {"Content-Type": "text/plain"}, method=method)
+        request = urllib.request.Request(url, body, {"Content-Type": content_type}, method=method)
         with urllib.request.urlopen(request, timeout=kube.PATIENCE_SECONDS) as reply:
             return reply.read().decode()
 
     def parse(self, text):
         return self.despite_slow_forks(lambda: self.request("PUT", "/tika", text.encode()))
+
+    def load(self, action):
+        """The status of a request to LoadParser, or None if the connection is lost."""
+        try:
+            self.request("PUT", "/tika", f"%LOAD {action}".encode(), "application/octet-stream")
+        except urllib.error.HTTPError as error:
+            return error.code
+        except ConnectionError:
+            return None
+        return 200
+
+    def assert_survives_flood(self, action, logger):
+        """One fork ends, and with it one request. logger: the container whose log the guard's owner has."""
+        assert "before" in self.parse("before")
+        restarts, kills = self.restarts(), self.log(logger).count(KILL)
+        assert self.cgroup_file("tika", "memory.oom.group") == "1"
+        assert self.load(action) == 503
+        assert "after" in self.parse("after")
+        assert self.log(logger).count(KILL) == self.log(logger).count(f"{KILL}fork ") == kills + 1
+        assert (self.oom_kills(), self.restarts()) == (0, restarts)
+        peak = int(self.cgroup_file("tika", "memory.peak")) // MIB
+        print(f"{action}: memory.peak is {peak} MiB of {self.planned_limits()['memory']}")
 
     def despite_slow_forks(self, action):
         """Tika gives a fork a fixed minute to connect, which an emulated one on a busy host can miss."""
@@ -120,6 +165,11 @@ class Pod:
                 if self.log("tika").count(FORK_TIMEOUT) == timeouts:
                     raise
         raise AssertionError("this host is too busy for a fork to start in time")
+
+
+def process_name(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
 
 
 def is_as_planned(jvm, planned):

@@ -1,4 +1,8 @@
+import os
+import signal
+
 import pytest
+from cluster import kube
 from cluster.pod import is_as_planned
 from cluster.release import LIMITS, installed
 
@@ -14,14 +18,31 @@ def test_tika_is_ready_with_the_planned_flags(pod):
     assert pod.planned_limits() == LIMITS
     assert is_as_planned(pod.jvms()[0], pod.planned_parent())
     assert "no-cpu-limit" not in pod.log("tika")
+    assert pod.is_elastic()
+
+
+def test_a_flood_costs_one_fork(pod):
+    pod.assert_survives_flood("fill-native", logger="tika")
 
 
 def test_a_memory_resize_restarts_tika_at_the_new_size(pod):
     larger = LIMITS | {"memory": "3072Mi"}
-    [before] = pod.jvms()
+    before, restarts = pod.jvms()[0], pod.restarts()["tika"]
     pod.resize(limits=larger)
-    pod.wait_ready(restarts=1)
+    pod.wait_ready(restarts=restarts + 1)
     assert pod.planned_limits() == larger
     [after] = pod.jvms()
     assert after["heap"] > before["heap"]
     assert is_as_planned(after, pod.planned_parent())
+
+
+def test_the_loss_of_both_the_guard_and_its_owner_fails_the_liveness_probe(pod):
+    restarts = pod.restarts()["tika"]
+    pair = pod.sizer_processes("tika")
+    assert len(pair) == 2
+    # Stopped first, or each would start the other again.
+    for how in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in pair:
+            os.kill(pid, how)
+    kube.eventually(lambda: pod.restarts()["tika"] > restarts, "the kubelet to restart Tika")
+    assert any("Liveness probe failed" in event["message"] for event in pod.events("Unhealthy"))

@@ -1,10 +1,11 @@
-"""One pod in the default mode, through resizes and restarts. Each test can also run alone."""
+"""One pod as the manual installs it, through resizes and restarts. Each test can also run alone."""
 
 import pytest
 from cluster import kube
 from cluster.pod import is_as_planned
 from cluster.release import LIMITS, REQUESTS, installed
 
+from support.chart import ENOUGH_FOR_THE_GUARD
 from support.project import MIB
 
 LARGER = {"cpu": "2", "memory": "3072Mi"}
@@ -13,7 +14,7 @@ SMALLER = {"cpu": "1", "memory": "1536Mi"}
 
 @pytest.fixture(scope="module")
 def pod():
-    with installed("sidecar") as pod:
+    with installed("sidecar", sizer={"resources": ENOUGH_FOR_THE_GUARD}) as pod:
         pod.wait_ready()
         yield pod
 
@@ -28,6 +29,7 @@ def resize_and_follow(pod, limits):
 def test_tika_is_ready_with_the_planned_flags(pod):
     assert pod.planned_limits() == LIMITS
     assert is_as_planned(pod.jvms()[0], pod.planned_parent())
+    assert pod.is_elastic()
     assert "pipes-cpu-sizing" in pod.log("sizer")
     assert "no-cpu-limit" not in pod.log("sizer")
     assert "limit-unconfirmed" not in pod.log("sizer")

@@ -1,9 +1,10 @@
-"""Generated documents, as bytes. The same call always gives the same text."""
+"""Documents as bytes, nearly all generated. The same call always gives the same text."""
 
 import email.message
 import gzip
 import io
 import random
+import re
 import subprocess
 import tarfile
 import tempfile
@@ -16,6 +17,7 @@ from .tika_jars import JAVA_SOURCES
 
 MARKER = "harbour"  # in the text of every ordinary document
 WORDS = ["the", "of", "and", "tide", "crane", "cargo", "berth", "pilot", "vessel", "anchor", "ledger"]
+REAL_SUFFIX = re.compile(r"\.(pdf|docx?|xlsx?|pptx?|odt|rtf|epub|html|eml|msg)")
 
 OOXML = "http://schemas.openxmlformats.org"
 OOXML_TYPE = "application/vnd.openxmlformats-officedocument"
@@ -59,16 +61,18 @@ def rtf(paragraphs):
 
 
 def pdf(pages, lines_per_page=55):
+    """A4 pages, or longer ones where the lines need that."""
+    height = max(842, 13 * lines_per_page + 84)
     shown = "".join(f"({line})'" for line in lines(lines_per_page))
-    stream = zlib.compress(f"BT/F 11 Tf 13 TL 50 800 Td{shown}ET".encode())
-    kids = " ".join(f"{5 + page} 0 R" for page in range(pages))
+    stream = zlib.compress(f"BT/F 11 Tf 13 TL 50 {height - 42} Td{shown} ET".encode())
+    kids = " ".join(f"{5 + number} 0 R" for number in range(pages))
+    page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 %d]/Resources<</Font<</F 3 0 R>>>>/Contents 4 0 R>>"
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
         f"<</Type/Pages/Count {pages}/Kids[{kids}]>>".encode(),
         b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
         b"<</Filter/FlateDecode/Length %d>>stream\n%s\nendstream" % (len(stream), stream),
-        *[b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources<</Font<</F 3 0 R>>>>/Contents 4 0 R>>"]
-        * pages,
+        *[page % height] * pages,
     ]
     body, table = b"%PDF-1.4\n", b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
     for number, content in enumerate(objects, 1):
@@ -179,14 +183,24 @@ def ordinary():
     }
 
 
+def real(folder, most):
+    """Office documents, PDFs, pages and mail from anywhere below a folder: an even choice of so many."""
+    paths = sorted(p for p in Path(folder).rglob("*") if REAL_SUFFIX.fullmatch(p.suffix) and p.is_file())
+    assert paths, f"no documents below {folder}"
+    count = min(most, len(paths))
+    return [paths[n * len(paths) // count].read_bytes() for n in range(count)]
+
+
 def binary_office(jars):
     """A workbook and a slide show in the formats from before OOXML."""
-    return _from_java(jars, "office", {}, ["ledger.xls", "talk.ppt"])
+    return _from_java(jars, ["office"], {}, ["ledger.xls", "talk.ppt"])
 
 
-def scanned_page(jars, lines_per_page=55):
-    """An A4 page scanned in colour at 300 dpi, as a JPEG and as a PDF without text."""
-    return _from_java(jars, "scan", {"page.pdf": pdf(1, lines_per_page)}, ["scan.jpg", "scan.pdf"])
+def scanned_page(jars, lines_per_page=55, dpi=300):
+    """An A4 page scanned in colour, as a JPEG and as a PDF without text."""
+    return _from_java(
+        jars, ["scan", str(dpi)], {"page.pdf": pdf(1, lines_per_page)}, ["scan.jpg", "scan.pdf"]
+    )
 
 
 def _from_java(jars, action, inputs, outputs):
@@ -201,7 +215,7 @@ def _from_java(jars, action, inputs, outputs):
             JAVA_SOURCES / "Samples.java",
         ]
         done = subprocess.run(
-            [*java, action, *inputs, *outputs], cwd=folder, capture_output=True, check=False
+            [*java, *action, *inputs, *outputs], cwd=folder, capture_output=True, check=False
         )
         assert done.returncode == 0, done.stderr.decode()
         return {name: Path(folder, name).read_bytes() for name in outputs}

@@ -50,7 +50,7 @@ class Fork:
         os.write(self.orders, "\t".join(map(str, words)).encode() + b"\n")
 
     def take(self, mib, begun=True):
-        """Takes this much more native memory, as if for a document, and waits until it has it or has been ended."""
+        """Takes this much more native memory, as if for a document. Returns once it has it, or has ended."""
         wanted = processes.usage(self.pid).pinned + mib * MIB
         if begun:
             self.tell("begin")

@@ -29,6 +29,8 @@ public class LoadParser implements Parser {
         byte[] text;
     }
 
+    private static final List<InputStream> SPOOLED = new ArrayList<>();
+
     public Set<MediaType> getSupportedTypes(ParseContext context) {
         return Set.of(MediaType.application("x-load"));
     }
@@ -47,8 +49,17 @@ public class LoadParser implements Parser {
         switch (words[1]) {
             case "fill-heap" -> fillHeap();
             case "fill-direct" -> fillDirectBuffers();
-            case "fill-native" -> fillNativeMemory(floodMib(words));
-            case "fill-children" -> fillChildProcesses(floodMib(words));
+            case "leak-native" -> leakNativeMemory(floodMib(words));
+            case "start-children" -> startChildProcesses(floodMib(words));
+            case "fill-native" -> {
+                spool();
+                leakNativeMemory(floodMib(words));
+                endFlood();
+            }
+            case "fill-children" -> {
+                startChildProcesses(floodMib(words));
+                endFlood();
+            }
             case "use-heap" -> useHeap(Integer.parseInt(words[2]));
             case "hold" -> holdWhileExists(Path.of(words[2]));
             default -> throw new IOException("unknown action " + words[1]);
@@ -95,7 +106,7 @@ public class LoadParser implements Parser {
         return words.length > 2 ? Integer.parseInt(words[2]) : 4608;
     }
 
-    private static void fillNativeMemory(int mib) throws IOException {
+    private static void leakNativeMemory(int mib) throws IOException {
         try {
             Field field = Unsafe.class.getDeclaredField("theUnsafe");
             field.setAccessible(true);
@@ -106,17 +117,24 @@ public class LoadParser implements Parser {
         } catch (ReflectiveOperationException e) {
             throw new IOException(e);
         }
-        throw new OutOfMemoryError("the flood has run its course");
     }
 
     /** Like tesseract, these children would outlive their fork. Each holds 128 MiB, blocked on a full pipe. */
-    private static void fillChildProcesses(int mib) throws IOException {
-        String script = "dd if=/dev/zero bs=128M count=1 2>/dev/null | { head -c 1; exec sleep 300; }";
+    private static void startChildProcesses(int mib) throws IOException {
+        String script = "dd if=/dev/zero bs=128M count=1 2>/dev/null | { head -c 1; echo; exec sleep 300; }";
         for (int held = 0; held < mib; held += 128) {
             if (new ProcessBuilder("sh", "-c", script).start().getInputStream().read() < 0) {
                 throw new IOException("a child process was ended");
             }
         }
+    }
+
+    /** Leaves a temp file open, as a parser does that needs its document on disk. */
+    private static void spool() throws IOException {
+        SPOOLED.add(Files.newInputStream(Files.createTempFile("apache-tika-", ".tmp")));
+    }
+
+    private static void endFlood() {
         ProcessHandle.current().descendants().toList().forEach(ProcessHandle::destroyForcibly);
         throw new OutOfMemoryError("the flood has run its course");
     }

@@ -16,13 +16,11 @@ import org.apache.poi.hssf.usermodel.HSSFWorkbook;
 
 /** Writes the documents that Python's standard library cannot, with the libraries that come with Tika. */
 public class Samples {
-    private static final int SCAN_DPI = 300;
-
-    /** "scan PAGE.pdf OUT.jpg OUT.pdf" or "office OUT.xls OUT.ppt". */
+    /** "scan DPI PAGE.pdf OUT.jpg OUT.pdf" or "office OUT.xls OUT.ppt". */
     public static void main(String[] args) throws IOException {
         if (args[0].equals("scan")) {
-            scan(new File(args[1]), new File(args[2]));
-            wrapInPdf(new File(args[2]), new File(args[3]));
+            scan(Integer.parseInt(args[1]), new File(args[2]), new File(args[3]));
+            wrapInPdf(new File(args[3]), new File(args[4]));
         } else {
             workbook(new File(args[1]));
             slides(new File(args[2]));
@@ -30,9 +28,9 @@ public class Samples {
     }
 
     /** A colour image of the first page, with a scanner's grain. */
-    private static void scan(File pdf, File jpeg) throws IOException {
+    private static void scan(int dpi, File pdf, File jpeg) throws IOException {
         try (PDDocument document = Loader.loadPDF(pdf)) {
-            BufferedImage image = new PDFRenderer(document).renderImageWithDPI(0, SCAN_DPI);
+            BufferedImage image = new PDFRenderer(document).renderImageWithDPI(0, dpi);
             Random grain = new Random(1);
             for (int y = 0; y < image.getHeight(); y++) {
                 for (int x = 0; x < image.getWidth(); x++) {

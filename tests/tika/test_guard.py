@@ -1,0 +1,45 @@
+"""The guard beside real Tika 3. test_tika4_guard.py has Tika 4."""
+
+import contextlib
+
+from support import guard, processes, sizer
+from support.project import STATIC, wait_for
+from support.tika import Tika3
+from support.tika_holds import Hold
+from support.tika_server import PATIENCE_SECONDS
+from tika.deployment import assert_parses
+
+LIMITS = ("--cpus", 2, "--memory", "1Gi")
+
+
+def start(deployment):
+    options = ["--guard", "--output-dir", deployment.output, *LIMITS, "--tika-version", 3]
+    temp = {"JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={deployment.folder}/tika/tmp"}  # for the server too
+    return deployment.start(Tika3, wrapper=[STATIC, "exec", *options, "--"], env=temp)
+
+
+def answers(server):
+    with contextlib.suppress(OSError):
+        return server.parse(b"hello").ok
+
+
+def test_a_native_flood_ends_the_server_and_its_spool_file_and_the_watchdog_starts_another(deployment):
+    server = start(deployment)
+    [child] = server.fork_pids()
+    verdict = sizer.plan("--pid", server.pid, *LIMITS, command="check")
+    assert verdict["fits"] and "guard" in verdict
+
+    with contextlib.suppress(OSError):
+        server.parse(b"%LOAD fill-native 2000")
+    wait_for(lambda: answers(server), "the next server", PATIENCE_SECONDS)
+    assert guard.kills(server.log()) == [("server", child)]
+    assert list(server.work.glob("tmp/apache-tika-[0-9]*")) == []
+    assert_parses(server.parse)
+
+
+def test_children_go_alone_and_another_request_goes_on(deployment):
+    server = start(deployment)
+    with Hold(server) as held:
+        assert server.parse(b"%LOAD start-children 1280").ok
+    assert held.reply.ok and processes.is_running(held.pid)
+    assert {what for what, _ in guard.kills(server.log())} == {"child"}

@@ -142,8 +142,8 @@ static uint64_t act(Guard *guard, const Use *use, uint64_t now_ms) {
 static uint64_t sleep_ms_at(const Guard *guard, uint64_t used_bytes, uint64_t now_ms) {
     uint64_t grown_bytes = max_u64(used_bytes, guard->used_bytes) - guard->used_bytes;
     uint64_t seen_per_ms = grown_bytes / max_u64(now_ms - guard->looked_ms, 1);
-    uint64_t headroom_ms =
-        (guard->order.trip_bytes - used_bytes) / max_u64(guard->order.growth_bytes_per_ms, 2 * seen_per_ms);
+    uint64_t fastest_per_ms = max_u64(guard->order.growth_bytes_per_ms, 2 * seen_per_ms);
+    uint64_t headroom_ms = (guard->order.trip_bytes - used_bytes) / (fastest_per_ms ?: 1);
     return min_u64(max_u64(headroom_ms, SHORTEST_SLEEP_MS), LONGEST_SLEEP_MS);
 }
 

@@ -21,7 +21,7 @@ uint64_t unaided_clients(uint64_t cores) {
 }
 
 uint64_t unaided_fork_heap_percent(uint64_t num_clients) {
-    return num_clients == 1 ? UNAIDED_SINGLE_FORK_PERCENT : max_u64(1, HEAP_SHARE_PERCENT / num_clients);
+    return num_clients <= 1 ? UNAIDED_SINGLE_FORK_PERCENT : max_u64(1, HEAP_SHARE_PERCENT / num_clients);
 }
 
 /* The JVM rounds its heap up to 2 MiB. */

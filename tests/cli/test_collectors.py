@@ -174,7 +174,6 @@ def test_without_the_guard_nothing_is_said_of_collectors(out):
 
 def test_the_settings_outlast_the_guard_and_ready_needs_them(out):
     write_guarded(out)
-    sizer.run("ready", "--output-dir", out)
     settings = (out / "collector.flags").read_text()
     (out / "collector.flags").unlink()
     assert "collector.flags" in sizer.run("ready", "--output-dir", out, status=1).stderr

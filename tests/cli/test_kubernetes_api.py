@@ -288,7 +288,7 @@ def test_a_malformed_account_file_is_named_and_not_sent(cluster, volume, name, c
 def test_a_kill_is_an_event_and_a_hanging_server_delays_none(cluster, start, out, command):
     size = {"cpu": "2", "memory": "1Gi"}
     cluster.serve(pod(size, size))
-    real = ("--guard", *cluster.options[2:], "--interval", 0.2)  # without --root
+    real = ("--guard", *cluster.options[2:])  # without --root
 
     def kill_events():
         bodies = [request.body for request in cluster.seen(EVENTS)]
@@ -298,7 +298,7 @@ def test_a_kill_is_an_event_and_a_hanging_server_delays_none(cluster, start, out
         if command == "watch":
             run("write", "--output-dir", out, "--cpus", 2, "--memory", "1Gi")
             tika = start()
-            watch = stack.enter_context(Watch(out, *real, "--pid", tika.pid, env=cluster.env))
+            watch = stack.enter_context(Watch(out, *real, "--pid", tika.pid, "--interval", 0.2, env=cluster.env))
             watch.until_limits(2, 1024)
         else:
             tika = start(wrapper=(SIZER, "exec", "--output-dir", out, *real, "--"), env=cluster.env)

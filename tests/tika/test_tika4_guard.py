@@ -77,8 +77,9 @@ def test_in_shared_mode_children_go_first_and_the_fork_last(deployment):
 
 def test_with_two_pools_the_fork_of_async_is_spared_where_the_other_will_do(deployment):
     config = tika.patient_config() | tika.two_pool_config(deployment.folder / "tika")
-    server = start(deployment, config, "--num-clients", 1)
-    assert server.parse_async(b"%LOAD leak-native 850").ok
+    server = start(deployment, config, "--num-clients", 1, "--max-heap", "256Mi", "--memory", "3Gi")
+    # At the trip line this fork is then the further above its share, by about a third.
+    assert server.parse_async(b"%LOAD leak-native 1350").ok
     with Hold(server, server.parse_async) as held:
         assert server.parse(NATIVE_FLOOD).status == 503
     assert held.reply.ok and held.pid not in [pid for _, pid in kills(server)]

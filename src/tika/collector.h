@@ -1,4 +1,4 @@
-/* The collector settings that keep a JVM lean under a high ceiling. docs/benchmarks-heaps.md has the measurements.
+/* The collector settings that keep a JVM lean under a high ceiling. docs/benchmarks-guard.md has the measurements.
  *
  * They go in a file for -XX:Flags. A JVM reads that before every other option, wherever it is named, so whatever the
  * user sets wins, also where the sizer cannot see it. */

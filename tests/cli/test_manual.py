@@ -32,19 +32,36 @@ def test_every_command_and_option_is_listed_and_no_other():
     assert set(re.findall(r"--[a-z-]+", first_cells)) == set(re.findall(r"^  (--[a-z-]+)", helps, re.M))
 
 
-def test_the_sizing_examples_are_what_the_program_gives():
-    def summary(result):
-        heaps = [result[part]["heapBytes"] // MIB for part in ("perFork", "parent")]
-        return "{} x {}, {}".format(result["forks"], *heaps)
+def sizing_examples(columns):
+    lines = re.findall(r"^\| (\d+ \|.*) \|$", (DOCS / "sizing.md").read_text(), re.M)
+    return [cells for line in lines if len(cells := line.split(" | ")) == columns]
 
-    rows = re.findall(r"^\| (\d+) \| (\w+) \| (.*) \| (.*) \|$", (DOCS / "sizing.md").read_text(), re.M)
+
+def heaps(result, field):
+    return ", ".join(str(result[part][field] // MIB) for part in ("perFork", "parent"))
+
+
+def summary(result):
+    return f"{result['forks']} x {heaps(result, 'heapBytes')}"
+
+
+def test_the_elastic_examples_are_what_the_program_gives():
+    rows = sizing_examples(5)
+    assert len(rows) == 5
+    for cpus, memory, *expected in rows:
+        result = plan("--guard", "--cpus", cpus, "--memory", memory, command="check", status=None)
+        assert [summary(result), summary(result["sized"]), heaps(result["sized"], "ceilingBytes")] == expected
+
+
+def test_the_sizing_examples_are_what_the_program_gives():
+    rows = sizing_examples(4)
     assert len(rows) == 8
     for cpus, memory, unaided, sized in rows:
         result = plan("--cpus", cpus, "--memory", memory, command="check", status=None)
         assert (summary(result), summary(result["sized"])) == (unaided, sized)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "check.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "check.md", DOCS / "guard.md"], ids=lambda page: page.name)
 def test_a_sample_of_output_is_what_the_program_prints(page):
     command, sample = re.search(r"```console\n\$ tika-sizer (.*?)\n(.*?)```", page.read_text(), re.S).groups()
     assert sample.removeprefix("...\n") in run(*command.split(), status=None).stdout

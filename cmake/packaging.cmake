@@ -16,7 +16,7 @@ foreach(name tika-sizer tika-sizer-static)
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT static)
 endforeach()
 # The static program holds these libraries' code, so their terms go with it.
-foreach(library libc6 libjansson4)
+foreach(library libc6 libjansson4 libexpat1)
   install(FILES /usr/share/doc/${library}/copyright RENAME copyright.${library} OPTIONAL
           DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static)
 endforeach()

@@ -6,7 +6,7 @@
 {{- end }}
 
 {{- define "tika-sizer.isTika3" -}}
-{{- if regexMatch `^3([.-]|$)` (include "tika-sizer.tikaVersion" .) }}true{{ end -}}
+{{- if regexMatch `^[23]([.-]|$)` (include "tika-sizer.tikaVersion" .) }}true{{ end -}}
 {{- end }}
 
 {{- define "tika-sizer.hasOcr" -}}

@@ -42,7 +42,8 @@ static void print_running(const Verdict *verdict) {
     const LiveTika *tika = &verdict->running;
     const Usage *usage = &verdict->usage;
     report_heading("Running now");
-    print_jvm(parent_noun(tika->shape.mode), &tika->parent);
+    if (tika->parent.heap_bytes)
+        print_jvm(parent_noun(tika->shape.mode), &tika->parent);
     for (size_t i = 0; i < tika->fork_count; i++)
         print_jvm(fork_noun(tika->shape.mode), &tika->forks[i]);
     if (tika->fork_count == 0)

@@ -1,12 +1,9 @@
 #include "cli/check_health.h"
 
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/vfs.h>
 
 #include "base/cleanup.h"
 #include "base/label.h"
-#include "tika/jvm_options.h"
 
 /* Every JVM is throttled while it starts, so a few periods prove nothing. */
 enum { THROTTLED_PERCENT = 25, MIN_PERIODS = 100 };
@@ -30,14 +27,6 @@ void review_health(const LiveTika *tika, const Usage *usage, Findings *findings)
               label_number(usage->periods).text);
     if (usage->oom_kills > 0)
         RAISE(findings, FINDING_OOM_KILLED, label_number(usage->oom_kills).text);
-
-    AUTO(jvm_options_free) JvmOptions options = {0};
-    jvm_options_launch(&options, env, &tika->java.jvm_args);
-    const char *temp_dir = options.temp_dir ?: "/tmp";
-    AUTO_FREE char *reached = process_env_path(env, temp_dir);
-    struct statfs file_system;
-    if (statfs(reached, &file_system) == 0 && file_system.f_type == TMPFS_MAGIC)
-        RAISE(findings, FINDING_TEMP_ON_TMPFS, temp_dir);
 
     AUTO_FREE char *tesseract = process_env_variable(env, "OMP_THREAD_LIMIT") ? NULL : find_tesseract(env);
     if (tesseract)

@@ -29,7 +29,7 @@ bool server_version(const char *url, TikaVersion *version, Findings *findings) {
     Error error = {0};
     int r = get(whole, &reply, &error);
     if (r >= 0 && tika_version_parse(str_after(str_trim(reply.data), "Apache Tika ") ?: "", version) < 0)
-        r = error_set(&error, -EBADMSG, "the reply does not name Apache Tika 3 or later");
+        r = error_set(&error, -EBADMSG, "the reply does not name Apache Tika 2 or later");
     return r >= 0 || unreachable("version", &error, findings);
 }
 

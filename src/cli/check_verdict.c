@@ -10,6 +10,7 @@
 #include "live/activity.h"
 #include "live/review.h"
 #include "plan/review.h"
+#include "sizer/setup_review.h"
 #include "tika/unaided.h"
 
 enum { CPU_SAMPLE_MS = 400 };
@@ -41,10 +42,12 @@ static int adopt_running_tika(Verdict *verdict, GatherState *state, Error *error
         verdict->config_path = process_env_path(&tika.env, config);
         settings->config_path = verdict->config_path;
     }
+    TikaVersion *version = &settings->version.value;
     if (!settings->version.set && has_watchdog_child(settings->root, &table, &tika.process))
-        settings->version.value = TIKA_3;
-    else if (!settings->version.set)
-        tika_version_parse(process_env_variable(&tika.env, "TIKA_VERSION") ?: "", &settings->version.value);
+        *version = TIKA_3;
+    else if (!settings->version.set && !program_version(&tika, &tika.env, version))
+        tika_version_parse(process_env_variable(&tika.env, "TIKA_VERSION") ?: "", version);
+    verdict->inputs.overrides = program_overrides(&tika, &tika.env);
 
     ProcessEnv own = verdict->inputs.env;
     verdict->inputs.env = tika.env;
@@ -109,6 +112,7 @@ static void review_running(Verdict *verdict) {
     char *const *cgroups = verdict->gathered.enforcing_cgroup;
     verdict->usage = usage_read(verdict->inputs.settings.root, tika->parent.process.pid, cgroups[MEMORY], cgroups[CPU]);
     review_health(tika, &verdict->usage, &verdict->findings);
+    setup_review_temp(&verdict->inputs.config, &tika->java.env, &tika->java.jvm_args, "/tmp", &verdict->findings);
     /* A Tika that takes none of our files is not half wired, only unaided. */
     if (tika->directory)
         live_review_wiring(tika, tika->directory, &verdict->findings);
@@ -137,6 +141,24 @@ static void judge_tikas_sizes(Verdict *verdict) {
     /* In Tika 3, what the child inherits is the usual way to size it. */
     if (launch.version != TIKA_3)
         jvm_review_inherited(&inputs->env, live_sized(tika), &verdict->findings);
+}
+
+/* What holds of the set-up whoever sizes it, and what keeps Tika from starting alone. */
+static void review_setup(Verdict *verdict) {
+    static const FindingCode SHARED[] = {FINDING_LIKELY_SLIP, FINDING_OCR_NOT_BUDGETED, FINDING_OFF_HEAP_NOT_BUDGETED,
+                                         FINDING_TEMP_ON_TMPFS};
+    const Inputs *inputs = &verdict->inputs;
+    const LiveTika *tika = &verdict->running;
+    for (size_t i = 0; i < COUNT_OF(SHARED); i++)
+        findings_add(&verdict->findings, &verdict->sized.findings, SHARED[i]);
+    setup_review_java_opts(&inputs->env, &tika->java.jvm_args,
+                           live_runs(tika) ? "this Tika has not read it" : "neither java nor the stock images read it",
+                           &verdict->findings);
+    if (inputs->config.refusal && !live_runs(tika) && !inputs->settings.tika_url)
+        RAISE(&verdict->findings, FINDING_CONFIG_REFUSED, inputs->config.refusal, inputs->config.refusal_fix);
+    if (verdict->sized.request.workload.no_watchdog && inputs->config.resolved_jvm_args.count > 0)
+        RAISE(&verdict->findings, FINDING_CONFIG_REFUSED, "Tika 3 does not start with both noFork and <forkedJvmArgs>",
+              "take one of them out");
 }
 
 /* Takes the user's config, from which the one that Tika runs with was written, if Tika's environment names it. */
@@ -199,6 +221,7 @@ static void judge(Verdict *verdict, const Process *tika, bool override_config) {
         recognise_guard(verdict, tika);
     judge_tikas_sizes(verdict);
     findings_add_all(&verdict->findings, &gathered->findings);
+    review_setup(verdict);
     /* The sizes in a config that we wrote are not the user's. */
     if (override_config || (verdict->running.wired && verdict->config_path))
         plan_from_users_sizes(verdict, override_config);

@@ -17,8 +17,8 @@ const Command COMMANDS[] = {
      "  tika-sizer watch --output-dir /sizer --downward-dir /limits --pid auto --guard\n"},
     {COMMAND_EXEC, "exec", command_exec, "--output-dir DIR [OPTION...] -- COMMAND...", "a command to run",
      "write the files, then become Tika, with tika.env and parent.args in its environment",
-     "  tika-sizer exec --guard --output-dir /tmp/sizer -- \\\n"
-     "    java -jar tika-server-standard.jar -c /tmp/sizer/tika-config.json\n"},
+     "  tika-sizer exec --guard --output-dir /tmp/sizer -- java -jar tika-server-standard.jar\n"
+     "  tika-sizer exec --guard --output-dir /tmp/sizer -- java -jar tika-server-standard.jar -c my-config.json\n"},
     {COMMAND_READY, "ready", command_ready, "--output-dir DIR", NULL,
      "exit 0 if a complete set of files is there, with any guard that it needs, and 1 if not",
      "  tika-sizer ready --output-dir /sizer\n"},

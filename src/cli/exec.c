@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/exec_wiring.h"
 #include "daemon/companion.h"
 #include "tika/jvm_quoting.h"
 
@@ -40,6 +41,8 @@ int command_exec(const Settings *settings, Error *error) {
     AUTO(snapshot_free) Snapshot snapshot = {0};
     AUTO(state_free) State state = state_new(&inputs);
     Posted posted = {0};
+    AUTO(strings_free) Strings words = {0};
+    wiring_prepare(&inputs, &words, &state.standing);
     int r = write_once(&inputs, &state, &snapshot, &posted, error);
     if (r == STATUS_DONE && settings->policy.guard)
         r = start_guard(&inputs, &state, &snapshot, &posted, error);
@@ -47,7 +50,9 @@ int command_exec(const Settings *settings, Error *error) {
         return r;
     export_plan(&inputs, &snapshot);
 
-    execvp(settings->operands[0], settings->operands);
+    words.items = array_grow(words.items, words.count, sizeof *words.items);
+    words.items[words.count] = NULL;
+    execvp(words.items[0], words.items);
     int cause = errno;
     log_line(LOG_ERR, "cannot run %s: %s", settings->operands[0], strerror(cause));
     return cause == ENOENT || cause == ENOTDIR ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;

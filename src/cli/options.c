@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include <ctype.h>
+
 #include "cli/command.h"
 
 #define WRITING (COMMAND_WRITE | COMMAND_WATCH | COMMAND_EXEC)
@@ -23,7 +25,7 @@ const Option OPTIONS[] = {
     {FILES, "override-config", &VALUE_SWITCH, FIELD(override_config), PLANNING,
      "discard the config's numClients, heap and CPU count", SCOPE_VARIABLE},
     {FILES, "tika-version", &VALUE_VERSION, FIELD(version), PLANNING,
-     "a version or image tag (default: TIKA_VERSION, or the newest)", SCOPE_PLAN},
+     "a version or image tag (default: from the jars, TIKA_VERSION, or the newest)", SCOPE_PLAN},
 
     {LIMITS, "cpus", &VALUE_CPUS, FIELD(stated[CPU]), MEASURING,
      "this many CPUs, whatever is detected: 8, 1.5 or 1500m", SCOPE_PLAN},
@@ -62,8 +64,8 @@ const Option OPTIONS[] = {
      "the parent's heap (default: about 1Gi, at most a fifth of the limit)", SCOPE_PLAN},
     {SIZING, "reserve", &VALUE_RESERVE, FIELD(policy.reserve), PLANNING,
      "memory to leave unplanned (default: 5%)", SCOPE_PLAN},
-    {SIZING, "ocr", &VALUE_SWITCH, FIELD(ocr), PLANNING,
-     "budget a tesseract process for each client", SCOPE_PLAN},
+    {SIZING, "ocr", &VALUE_CHOICE, FIELD(ocr), PLANNING,
+     "budget a tesseract process for each client (default: for a -full version)", SCOPE_PLAN},
     {SIZING, "external-memory", &VALUE_SIZE, FIELD(policy.external_bytes), PLANNING,
      "memory for each client's child processes, in place of --ocr's", SCOPE_PLAN},
     {SIZING, "pools", &VALUE_POOLS, FIELD(pools), PLANNING,
@@ -91,5 +93,12 @@ const Option OPTIONS[] = {
     {0},
 };
 /* clang-format on */
+
+char *option_variable(const Option *option) {
+    char *variable = str_format(VARIABLE_PREFIX "%s", option->name);
+    for (char *at = variable; *at; at++)
+        *at = (char)(*at == '-' ? '_' : toupper(*at));
+    return variable;
+}
 
 _Static_assert(COUNT_OF(OPTIONS) <= MAX_OPTIONS, "the parser has a slot for each option");

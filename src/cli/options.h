@@ -26,3 +26,8 @@ enum { MAX_OPTIONS = 64 };
 
 /* Ends with an entry that has no name. */
 extern const Option OPTIONS[];
+
+#define VARIABLE_PREFIX "TIKA_SIZER_"
+
+/* The name of an option's variable, as a new string. */
+char *option_variable(const Option *option);

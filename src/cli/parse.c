@@ -1,12 +1,12 @@
 #include "cli/parse.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/http.h"
 #include "cli/options.h"
+#include "cli/slips.h"
 
 enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_GRACE_MS = 30000 };
 
@@ -74,14 +74,6 @@ static uint64_t bit_of(const Option *option) {
     return UINT64_C(1) << (option - OPTIONS);
 }
 
-/* A new string. */
-static char *variable_of(const Option *option) {
-    char *variable = str_format("TIKA_SIZER_%s", option->name);
-    for (char *at = variable; *at; at++)
-        *at = (char)(*at == '-' ? '_' : toupper(*at));
-    return variable;
-}
-
 static int apply(const Option *option, const char *origin, const char *value, Settings *settings, Error *error) {
     if (!value || !*value)
         return 0;
@@ -97,7 +89,7 @@ static int apply_option(const Option *option, const char *given, Settings *setti
         AUTO_FREE char *flag = str_format("--%s", option->name);
         return apply(option, flag, given, settings, error);
     }
-    AUTO_FREE char *variable = variable_of(option);
+    AUTO_FREE char *variable = option_variable(option);
     const char *value = getenv(variable);
     if (option->kind == &VALUE_VERSION && (!value || !*value)) {
         /* The images' own variable is a default only: `check` believes a running Tika first. */
@@ -111,7 +103,7 @@ static int apply_option(const Option *option, const char *given, Settings *setti
 
 void settings_adopt(Settings *settings, const ProcessEnv *env) {
     for (const Option *option = OPTIONS; option->name; option++) {
-        AUTO_FREE char *variable = variable_of(option);
+        AUTO_FREE char *variable = option_variable(option);
         Settings with_it = *settings;
         /* A value that is refused cannot be one that Tika was sized with. */
         if (option->scope == SCOPE_PLAN && !(settings->given & bit_of(option)) &&
@@ -177,6 +169,8 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
             r = apply_option(option, given[option - OPTIONS], settings, error);
     if (r == 0)
         r = check_together(invocation->command, settings, error);
+    slips_review(invocation->command, given, &invocation->slips);
+    settings->slips = &invocation->slips;
     return r == 0 && settings->output_dir ? settle_output_dir(invocation, error) : r;
 }
 
@@ -200,4 +194,5 @@ int invocation_parse(char **argv, Invocation *invocation, Error *error) {
 
 void invocation_free(Invocation *invocation) {
     free(invocation->output_dir);
+    findings_free(&invocation->slips);
 }

@@ -6,6 +6,7 @@
 #include "base/label.h"
 #include "base/units.h"
 #include "plan/inverse.h"
+#include "plan/payload.h"
 #include "tika/json_text.h"
 
 enum { BAR_WIDTH = 30 };
@@ -53,7 +54,7 @@ void report_limits(const Limits *limits, const Plan *plan) {
 static void print_bound(const Request *request, const Plan *plan) {
     uint64_t next = plan->shape.num_clients + 1;
     if (plan->shape.mode == MODE_WATCHDOG) {
-        printf("  Tika 3 has no pool: one server parses every request\n");
+        printf("  Tika 3 has no pool: one server parses every request%s\n", plan->forks > 1 ? " to its port" : "");
     } else if (plan->bound_by == BOUND_BY_USER) {
         printf("  the count is set by %s\n", request->policy.num_clients     ? "--num-clients"
                                              : request->workload.num_clients ? "the config's numClients"
@@ -69,14 +70,24 @@ static void print_bound(const Request *request, const Plan *plan) {
     }
 }
 
+static void print_largest_result(const Plan *plan) {
+    uint64_t bytes = payload_largest_result_bytes(plan);
+    if (bytes == plan->max_payload_bytes)
+        printf("  the largest result is %s; a larger one gets a 413\n", label_mib(bytes).text);
+    else
+        printf("  the largest result is %s; a larger one may get a 500, and above %s gets a 413\n",
+               label_mib(bytes).text, label_mib(plan->max_payload_bytes).text);
+}
+
 static void print_guard(const Plan *plan) {
     Mode mode = plan->shape.mode;
     report_heading("Guard");
     printf("  %-10s%14s%14s\n", "", "assured heap", "ceiling");
     printf("  %-10s%14s%14s\n", fork_noun(mode), label_mib(plan->fork_heap_bytes).text,
            label_mib(plan->fork_ceiling_bytes).text);
-    printf("  %-10s%14s%14s\n", parent_noun(mode), label_mib(plan->shape.parent_heap_bytes).text,
-           label_mib(plan->parent_ceiling_bytes).text);
+    if (plan->shape.parent_heap_bytes)
+        printf("  %-10s%14s%14s\n", parent_noun(mode), label_mib(plan->shape.parent_heap_bytes).text,
+               label_mib(plan->parent_ceiling_bytes).text);
     printf("  trip line: one process is ended when %s are in use\n", label_mib(plan->trip_bytes).text);
 }
 
@@ -87,10 +98,12 @@ void report_forks(const Request *request, const Plan *plan) {
            label_mib(plan->fork_ceiling_bytes).text, label_count(plan->fork_cpus, "CPU").text);
     if (plan->shape.mode == MODE_SHARED)
         printf(", shared by %s", label_count(plan->shape.num_clients, "client").text);
-    if (plan->shape.pools > 1)
+    if (plan->shape.pools > 1 && plan->shape.mode != MODE_WATCHDOG)
         printf(", in %s", label_count(plan->shape.pools, "pool").text);
     putchar('\n');
     print_bound(request, plan);
+    if (plan->max_payload_bytes)
+        print_largest_result(plan);
     if (plan->trip_bytes)
         print_guard(plan);
 }
@@ -117,8 +130,8 @@ void report_budget(const Plan *plan) {
     bool tika_3 = plan->shape.mode == MODE_WATCHDOG;
     report_heading(plan_stretches(plan) ? "Memory, with every assured heap full" : "Memory, with every heap full");
     print_row(tika_3 ? "server heap" : "fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
-    print_row(tika_3 ? "server overhead" : "fork overhead", plan->forks, jvm_overhead_bytes(plan->fork_heap_bytes),
-              plan, DIM);
+    print_row(tika_3 ? "server overhead" : "fork overhead", plan->forks,
+              budget_fork_overhead_bytes(&plan->budget, plan->fork_heap_bytes), plan, DIM);
     print_row(tika_3 ? "watchdog heap" : "parent heap", 1, plan->shape.parent_heap_bytes, plan, CYAN);
     print_row(tika_3 ? "watchdog overhead" : "parent overhead", 1, plan->budget.parent_overhead_bytes, plan, DIM);
     print_row("child processes", clients, plan->budget.external_bytes / clients, plan, DIM);
@@ -135,14 +148,14 @@ void report_findings(const Findings *findings) {
             continue;
         any = true;
         fputs("  ", stdout);
-        print_styled(STYLES[finding_level(code)], level_name(finding_level(code)));
+        print_styled(STYLES[findings->of[code].level], level_name(findings->of[code].level));
         printf(": %s: %s\n    fix: %s\n", finding_name(code), findings->of[code].message, findings->of[code].fix);
     }
     if (!any)
         puts("  none");
 }
 
-void report_json(const json_t *document) {
+void report_json(json_t *document) {
     AUTO(text_free) Text text = {0};
     json_text_add(&text, document);
     fputs(text.data, stdout);

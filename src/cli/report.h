@@ -17,4 +17,4 @@ void report_forks(const Request *request, const Plan *plan);
 void report_budget(const Plan *plan);
 void report_findings(const Findings *findings);
 
-void report_json(const json_t *document);
+void report_json(json_t *document);

@@ -13,6 +13,12 @@ static bool read_switch(const char *string, void *field) {
     return parse_boolean(string, field) == 0;
 }
 
+static bool read_choice(const char *string, void *field) {
+    Choice *choice = field;
+    choice->set = true;
+    return read_switch(string, &choice->value);
+}
+
 static bool read_string(const char *string, void *field) {
     *(const char **)field = string;
     return true;
@@ -85,6 +91,8 @@ static bool read_pid(const char *string, void *field) {
 static bool read_version(const char *string, void *field) {
     VersionChoice *choice = field;
     choice->set = true;
+    choice->known = true;
+    choice->full = strstr(string, "-full") != NULL;
     return tika_version_parse(string, &choice->value) == 0;
 }
 
@@ -96,6 +104,7 @@ static bool read_resources(const char *string, void *field) {
 }
 
 const ValueKind VALUE_SWITCH = {NULL, "true or false", read_switch};
+const ValueKind VALUE_CHOICE = {NULL, "true or false", read_choice};
 const ValueKind VALUE_FILE = {"FILE", "a path", read_string};
 const ValueKind VALUE_DIRECTORY = {"DIR", "a path", read_string};
 const ValueKind VALUE_NAME = {"NAME", "a name", read_string};
@@ -111,5 +120,5 @@ const ValueKind VALUE_CORES = {"N", "a whole number from 1 to 1024", read_cores}
 const ValueKind VALUE_INTERVAL = {"SECONDS", "a time above 0, such as 10, 0.5 or 2m", read_interval};
 const ValueKind VALUE_GRACE = {"SECONDS", "a time such as 30, 0 or 2m", read_grace};
 const ValueKind VALUE_PID = {"N|auto|self", "a process id, auto or self", read_pid};
-const ValueKind VALUE_VERSION = {"VERSION", "a Tika version from 3 on, such as 3, 4.1 or 4.1.0-1-full", read_version};
+const ValueKind VALUE_VERSION = {"VERSION", "a Tika version from 2 on, such as 3, 4.1 or 4.1.0-1-full", read_version};
 const ValueKind VALUE_RESOURCES = {"LIST", "cpu, memory or cpu,memory", read_resources};

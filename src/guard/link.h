@@ -13,6 +13,7 @@ typedef struct {
     uint64_t growth_bytes_per_ms; /* the fastest that is plausible */
     Mode mode;
     bool two_pools;
+    bool parent_parses;       /* Tika 3 with -noFork, whose children are then those of a server */
     char cgroup[ORIGIN_SIZE]; /* the directory of the cgroup that enforces the limit, or "" */
 } Order;
 

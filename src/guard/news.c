@@ -25,7 +25,9 @@ static const char *victim_noun(const Kill *kill, const Order *order) {
 }
 
 char *news_of_kill(const Kill *kill, const Order *order) {
-    const uint64_t *held = kill->use.held_bytes;
+    uint64_t held[HOLDER_COUNT];
+    memcpy(held, kill->use.held_bytes, sizeof held);
+    held[kill->victim.part == PART_CHILD && !kill->victim.fork_pid ? HOLDER_HELPERS : HOLDER_FORKS] -= kill->bytes;
     Text text = {0};
     text_add(&text, "ended %s %d (", victim_noun(kill, order), kill->victim.process.pid);
     if (kill->victim.part != PART_FORK)
@@ -34,8 +36,9 @@ char *news_of_kill(const Kill *kill, const Order *order) {
     if (kill->children)
         text_add(&text, " with %ju below it", (uintmax_t)kill->children);
     text_add(&text, ") at %s of %s; the %s held %s, the other forks and children %s, and the rest %s",
-             label_mib(kill->use.used_bytes).text, label_mib(order->limit_bytes).text, parent_noun(order->mode),
-             label_mib(held[HOLDER_PARENT]).text, label_mib(held[HOLDER_FORKS] - kill->bytes).text,
+             label_mib(kill->use.used_bytes).text, label_mib(order->limit_bytes).text,
+             order->parent_parses ? fork_noun(order->mode) : parent_noun(order->mode),
+             label_mib(held[HOLDER_PARENT]).text, label_mib(held[HOLDER_FORKS]).text,
              label_mib(held[HOLDER_HELPERS] + held[HOLDER_FOREIGN] + held[HOLDER_SHARED] + held[HOLDER_KERNEL]).text);
     AUTO_FREE char *raw = text.data;
     return str_printable(raw);

@@ -100,7 +100,7 @@ static int start_guard(Owner *owner) {
 static bool orders_equal(const Order *a, const Order *b) {
     return process_same(&a->top, &b->top) && a->limit_bytes == b->limit_bytes && a->share_bytes == b->share_bytes &&
            a->fresh_bytes == b->fresh_bytes && a->growth_bytes_per_ms == b->growth_bytes_per_ms && a->mode == b->mode &&
-           a->two_pools == b->two_pools && str_equal(a->cgroup, b->cgroup);
+           a->two_pools == b->two_pools && a->parent_parses == b->parent_parses && str_equal(a->cgroup, b->cgroup);
 }
 
 void owner_order(Owner *owner, const Order *order) {

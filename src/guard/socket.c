@@ -38,7 +38,7 @@ bool socket_present(const Directory *directory) {
     return fstatat(directory->fd, SOCKET_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(status.st_mode);
 }
 
-void socket_answer(int listener, const json_t *answer) {
+void socket_answer(int listener, json_t *answer) {
     AUTO(text_free) Text text = {0};
     json_text_add(&text, answer);
     for (int i = 0; i < BACKLOG; i++) {

@@ -14,7 +14,7 @@ int socket_listen(const Directory *directory);
 bool socket_present(const Directory *directory);
 
 /* Answers some of those who wait, and waits for none of them. */
-void socket_answer(int listener, const json_t *answer);
+void socket_answer(int listener, json_t *answer);
 
 /* The owner's answer, as a new object. NULL if there is no owner, or it does not answer in time. */
 json_t *socket_ask(const char *directory_path);

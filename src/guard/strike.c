@@ -65,6 +65,8 @@ static bool is_async(const char *root, const Member *member) {
 static Candidate candidate_of(const char *root, const Order *order, const Idleness *idleness, const Tree *tree,
                               const Member *member) {
     Candidate candidate = {.member = *member, .bytes = member->bytes};
+    if (order->parent_parses && member->part == PART_HELPER && member->parent_pid)
+        candidate.member.part = PART_CHILD;
     if (member->part != PART_FORK)
         return candidate;
     candidate.share_bytes = order->share_bytes;

@@ -11,7 +11,7 @@
 
 static bool is_due(const Posted *posted, const Findings *findings, FindingCode code) {
     return findings_have(findings, code) && posted->news_hash[code] != findings->of[code].news_hash &&
-           finding_level(code) >= LEVEL_WARNING && code != FINDING_API_UNAVAILABLE;
+           findings->of[code].level >= LEVEL_WARNING && code != FINDING_API_UNAVAILABLE;
 }
 
 void kills_add(Kills *kills, const char *message) {

@@ -1,21 +1,29 @@
 #include "live/review.h"
 
+#include <stdio.h>
+
 #include "base/cleanup.h"
 #include "base/label.h"
 #include "output/names.h"
 #include "plan/review.h"
 
+static Label name_running(const LiveTika *tika) {
+    Label label;
+    snprintf(label.text, sizeof label.text, "Tika (pid %d) runs", tika->parent.process.pid);
+    return label;
+}
+
 static void review_parent_wiring(const LiveTika *tika, const char *output_dir, Findings *findings) {
-    Label pid = label_number((uint64_t)tika->parent.process.pid);
+    Label running = name_running(tika);
     AUTO(text_free) Text fix = {0};
     if (tika->parent.heap_source == HEAP_FROM_OPTION)
         text_add(&fix, "take -Xmx out of %s, ", tika->parent.heap_variable ?: "Tika's command line");
     text_add(&fix, "put @%s/%s last in Tika's JDK_JAVA_OPTIONS, and restart it", output_dir, PARENT_ARGS_NAME);
     if (tika->parent.heap_source == HEAP_FROM_OPTION)
-        RAISE(findings, FINDING_NOT_WIRED, pid.text, ("the heap in " PARENT_ARGS_NAME), "its own -Xmx stands",
+        RAISE(findings, FINDING_NOT_WIRED, running.text, ("the heap in " PARENT_ARGS_NAME), "its own -Xmx stands",
               fix.data);
     else
-        RAISE(findings, FINDING_NOT_WIRED, pid.text, PARENT_ARGS_NAME, "its heap is not the planned one", fix.data);
+        RAISE(findings, FINDING_NOT_WIRED, running.text, PARENT_ARGS_NAME, "its heap is not the planned one", fix.data);
 }
 
 void live_review_wiring(const LiveTika *tika, const char *output_dir, Findings *findings) {
@@ -24,8 +32,7 @@ void live_review_wiring(const LiveTika *tika, const char *output_dir, Findings *
     bool can_tell = tika->fork_count > 0 || tika->java.role != ROLE_OTHER;
     if (!tika->wired && tika->shape.mode != MODE_WATCHDOG && can_tell) {
         AUTO_FREE char *fix = str_format("start Tika with -c %s/%s", output_dir, CONFIG_NAME);
-        RAISE(findings, FINDING_NOT_WIRED, label_number((uint64_t)tika->parent.process.pid).text,
-              ("the sizer's " CONFIG_NAME),
+        RAISE(findings, FINDING_NOT_WIRED, name_running(tika).text, ("the sizer's " CONFIG_NAME),
               parent_sized && tika->parent.heap_variable ? "its forks get the parent's heap"
                                                          : "its forks are not sized",
               fix);
@@ -41,7 +48,8 @@ static void name_jvm(Text *names, const char *role, const Jvm *jvm) {
 static Text name_jvms(const LiveTika *tika) {
     Text names = {0};
     Mode mode = tika->shape.mode;
-    name_jvm(&names, parent_noun(mode), &tika->parent);
+    if (tika->parent.heap_bytes)
+        name_jvm(&names, parent_noun(mode), &tika->parent);
     for (size_t i = 0; i < tika->fork_count; i++)
         name_jvm(&names, fork_noun(mode), &tika->forks[i]);
     if (tika->fork_count < shape_forks(tika->shape))
@@ -105,7 +113,7 @@ void live_review_fit(const LiveTika *tika, const Request *request, const Plan *p
         RAISE(findings, FINDING_RESTART_ADDS_FORKS, label_number(tika->shape.num_clients).text,
               label_number(plan->shape.num_clients).text, way_to_restart(tika, plan));
     if (tika->shape.num_clients > plan->shape.num_clients) {
-        AUTO_FREE char *remedy = str_format("%s, which then starts fewer", way_to_restart(tika, plan));
-        review_cores(plan, tika->shape, remedy, findings);
+        AUTO_FREE char *fix = str_format("%s, which then starts fewer", way_to_restart(tika, plan));
+        review_cores(plan, tika->shape, fix, findings);
     }
 }

@@ -80,13 +80,19 @@ static uint64_t unsized_heap_bytes(const LiveTika *tika, const Request *request)
 
 /* The watchdog has the heap that it passes on, and never fills it. */
 static void settle_tika_3(LiveTika *tika, const Request *request) {
+    const Workload *workload = &request->workload;
     tika->wired = tika->parent.heap_source == HEAP_FROM_SIZER;
     tika->shape = (Shape){.mode = MODE_WATCHDOG,
-                          .pools = 1,
+                          .pools = workload->pools,
                           .num_clients = request->policy.num_clients ?: 1,
-                          .parent_heap_bytes = WATCHDOG_HEAP_BYTES};
+                          .parent_heap_bytes = watchdog_heap_bytes(workload)};
     tika->next_shape = tika->shape;
-    tika->parent.heap_bytes = WATCHDOG_HEAP_BYTES;
+    if (workload->no_watchdog) { /* the first JVM is the server */
+        tika->forks = tika->forks ?: array_grow(NULL, 0, sizeof *tika->forks);
+        tika->forks[0] = tika->parent;
+        tika->fork_count = 1;
+    }
+    tika->parent.heap_bytes = tika->shape.parent_heap_bytes;
     tika->next_heap_bytes = unsized_heap_bytes(tika, request);
     if (tika->fork_count > 0 && live_sized(tika))
         tika->next_heap_bytes = tika->next_parent_heap_bytes;

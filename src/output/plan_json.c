@@ -1,6 +1,7 @@
 #include "output/plan_json.h"
 
 #include "base/cleanup.h"
+#include "plan/payload.h"
 
 enum { SCHEMA = 1 };
 
@@ -21,7 +22,7 @@ static json_t *findings_to_json(const Findings *findings) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (findings_have(findings, code))
             json_array_append_new(array, json_pack("{ss ss ss ss}", "code", finding_name(code), "level",
-                                                   level_name(finding_level(code)), "message",
+                                                   level_name(findings->of[code].level), "message",
                                                    findings->of[code].message, "fix", findings->of[code].fix));
     return array;
 }
@@ -50,7 +51,7 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
         {"perFork",
          json_pack("{so so so so}", "activeProcessorCount", json_unsigned(plan->fork_cpus), "heapBytes",
                    json_unsigned(plan->fork_heap_bytes), "ceilingBytes", json_unsigned(plan->fork_ceiling_bytes),
-                   "overheadBytes", json_unsigned(jvm_overhead_bytes(plan->fork_heap_bytes)))},
+                   "overheadBytes", json_unsigned(budget_fork_overhead_bytes(&plan->budget, plan->fork_heap_bytes)))},
         {"parent", json_pack("{so so so}", "heapBytes", json_unsigned(plan->shape.parent_heap_bytes), "ceilingBytes",
                              json_unsigned(plan->parent_ceiling_bytes), "overheadBytes",
                              json_unsigned(plan->budget.parent_overhead_bytes))},
@@ -65,6 +66,8 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
     json_t *object = json_object();
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         json_object_set_new(object, fields[i].name, fields[i].value);
+    if (plan->max_payload_bytes)
+        json_object_set_new(object, "largestResultBytes", json_unsigned(payload_largest_result_bytes(plan)));
     if (plan->trip_bytes)
         json_object_set_new(object, "guard", json_pack("{so}", "tripBytes", json_unsigned(plan->trip_bytes)));
     return object;

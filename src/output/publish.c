@@ -21,7 +21,7 @@ void publish_add_files(Batch *batch, const Directory *directory, Argfiles *argfi
     AUTO(strings_free) Strings names = directory_names(directory);
     for (size_t i = 0; i < names.count; i++)
         note_argfile(argfiles, names.items[i]);
-    if (rendering->config->document)
+    if (rendering->config->copy.length)
         note_argfile(argfiles, argfile_name(rendering->plan->shape).text);
 
     if (rendering->plan->trip_bytes)
@@ -39,7 +39,7 @@ void publish_add_files(Batch *batch, const Directory *directory, Argfiles *argfi
     /* These carry the user's JVM arguments, which may hold credentials just as the config may. */
     Access private = access_like(&rendering->config->file);
     add_argfile(batch, PARENT_ARGS_NAME, parent_jvm_args(rendering));
-    if (rendering->config->document)
+    if (rendering->config->copy.length)
         batch_add(batch, CONFIG_NAME, render_config(rendering), private);
     batch_add(batch, ENV_NAME, render_env(rendering), private);
 }

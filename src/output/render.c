@@ -6,7 +6,7 @@
 #include "base/label.h"
 #include "output/names.h"
 #include "tika/collector.h"
-#include "tika/json_text.h"
+#include "tika/config_copy.h"
 #include "tika/jvm_quoting.h"
 
 static void add_ceilings(Strings *arguments, uint64_t heap_bytes, uint64_t cpus) {
@@ -14,19 +14,24 @@ static void add_ceilings(Strings *arguments, uint64_t heap_bytes, uint64_t cpus)
     strings_add(arguments, "-XX:ActiveProcessorCount=%s", label_number(cpus).text);
 }
 
+/* These options of the user's would stop a JVM that has our heap, or that is too new for them. */
+static void add_antidotes(Strings *arguments, const Plan *plan, uint64_t soft_heap_bytes) {
+    if (soft_heap_bytes)
+        strings_add(arguments, "-XX:SoftMaxHeapSize=%s", label_jvm_size(soft_heap_bytes).text);
+    if (plan->ignores_unknown_options)
+        strings_add(arguments, "-XX:+IgnoreUnrecognizedVMOptions");
+}
+
 /* -Xms is always given, as an inherited one above our -Xmx would stop the JVM. */
-static Strings size_args(uint64_t initial_heap_bytes, uint64_t heap_bytes, uint64_t cpus) {
+static Strings size_args(const Plan *plan, uint64_t initial_heap_bytes, uint64_t heap_bytes, uint64_t cpus) {
     Strings arguments = {0};
     strings_add(&arguments, "-Xms%s", label_jvm_size(initial_heap_bytes).text);
     add_ceilings(&arguments, heap_bytes, cpus);
+    /* -Xms0 leaves it to this percentage. An inherited one would have a JVM start out above its budget, so the JVM's
+     * default is restored wherever -Xmx is above that. */
+    if (plan->shape.mode == MODE_WATCHDOG || plan_stretches(plan))
+        strings_add(&arguments, "-XX:InitialRAMPercentage=1.5625");
     return arguments;
-}
-
-Strings parent_size_args(const Plan *plan) {
-    /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms. */
-    if (plan->shape.mode == MODE_WATCHDOG)
-        return size_args(0, plan->fork_ceiling_bytes, plan->fork_cpus);
-    return size_args(0, plan->parent_ceiling_bytes, plan->cores);
 }
 
 /* Under exec these variables are Tika's too. Forks inherit parent.args, so the answer holds for every JVM alike. */
@@ -46,13 +51,21 @@ static void add_collector(Strings *arguments, const Rendering *rendering) {
 }
 
 Strings fork_argfile_args(const Rendering *rendering, const Plan *plan) {
-    Strings arguments = size_args(plan->fork_initial_heap_bytes, plan->fork_ceiling_bytes, plan->fork_cpus);
+    Strings arguments = size_args(plan, plan->fork_initial_heap_bytes, plan->fork_ceiling_bytes, plan->fork_cpus);
+    add_antidotes(&arguments, plan, plan->fork_soft_heap_bytes);
     add_collector(&arguments, rendering);
+    if (plan->thrifty_forks && !user_rules_out_collector(rendering->config))
+        collector_add_thrift(&arguments);
     return arguments;
 }
 
 Strings parent_jvm_args(const Rendering *rendering) {
-    Strings arguments = parent_size_args(rendering->plan);
+    const Plan *plan = rendering->plan;
+    /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms. */
+    bool for_child = plan->shape.mode == MODE_WATCHDOG;
+    Strings arguments = for_child ? size_args(plan, 0, plan->fork_ceiling_bytes, plan->fork_cpus)
+                                  : size_args(plan, 0, plan->parent_ceiling_bytes, plan->cores);
+    add_antidotes(&arguments, plan, for_child ? plan->fork_soft_heap_bytes : plan->parent_soft_heap_bytes);
     add_collector(&arguments, rendering);
     return arguments;
 }
@@ -61,11 +74,16 @@ Strings forked_jvm_args(const Rendering *rendering) {
     const Plan *plan = rendering->plan;
     Strings arguments = {0};
     strings_add_all(&arguments, &rendering->config->jvm_args);
-    bool has_argfile = rendering->directory && plan->shape.mode != MODE_WATCHDOG;
-    /* Tika adds up the literal heaps and warns above 75%, so beside the argfile it is shown the assured one. */
-    add_ceilings(&arguments, has_argfile ? plan->fork_heap_bytes : plan->fork_ceiling_bytes, plan->fork_cpus);
-    if (has_argfile)
+    if (rendering->config->workload.fork.initial_heap_bytes > plan->fork_initial_heap_bytes)
+        strings_add(&arguments, "-Xms%s", label_jvm_size(plan->fork_initial_heap_bytes).text);
+    if (rendering->directory && plan->shape.mode != MODE_WATCHDOG) {
+        /* Tika adds up the literal heaps and warns above 75%, so beside the argfile it is shown the assured one. */
+        add_ceilings(&arguments, plan->fork_heap_bytes, plan->fork_cpus);
         strings_add(&arguments, "@%s/%s", rendering->directory, argfile_name(plan->shape).text);
+        return arguments;
+    }
+    add_antidotes(&arguments, plan, plan->fork_soft_heap_bytes);
+    add_ceilings(&arguments, plan->fork_ceiling_bytes, plan->fork_cpus);
     return arguments;
 }
 
@@ -87,7 +105,7 @@ Strings env_variables(const Rendering *rendering) {
     strings_add(&variables, "TIKA_FORK_HEAP_MIB=%s", label_number(plan->fork_heap_bytes / MIB).text);
     add_argument_list(&variables, "TIKA_FORKED_JVM_ARGS", &fork_args);
     add_argument_list(&variables, "TIKA_PARENT_JVM_ARGS", &parent_args);
-    if (rendering->config->document)
+    if (rendering->config->copy.length)
         strings_add(&variables, "TIKA_CONFIG=%s/%s", rendering->directory, CONFIG_NAME);
     strings_add(&variables, "OMP_THREAD_LIMIT=%s", threads && *threads ? threads : "1");
     return variables;
@@ -145,20 +163,17 @@ json_t *strings_to_json(const Strings *strings) {
     return array;
 }
 
-static json_t *section(json_t *document, const char *name) {
-    if (!json_is_object(json_object_get(document, name)))
-        json_object_set_new(document, name, json_object());
-    return json_object_get(document, name);
-}
-
 Text render_config(const Rendering *rendering) {
-    json_auto_t *document = json_deep_copy(rendering->config->document);
+    const Plan *plan = rendering->plan;
     AUTO(strings_free) Strings arguments = forked_jvm_args(rendering);
-    section(document, "server"); /* the server refuses a -c file without it */
-    json_t *pipes = section(document, "pipes");
-    json_object_set_new(pipes, "numClients", json_integer((json_int_t)rendering->plan->shape.num_clients));
-    json_object_set_new(pipes, "forkedJvmArgs", strings_to_json(&arguments));
-    Text text = {0};
-    json_text_add(&text, document);
+    json_t *values[GAP_COUNT] = {
+        [GAP_NUM_CLIENTS] = json_integer((json_int_t)plan->shape.num_clients),
+        [GAP_JVM_ARGS] = strings_to_json(&arguments),
+        [GAP_MAX_PAYLOAD] = json_integer((json_int_t)plan->max_payload_bytes),
+        [GAP_MAX_INLINE] = json_integer((json_int_t)plan->max_inline_bytes),
+    };
+    Text text = config_copy_fill(&rendering->config->copy, values);
+    for (Gap gap = 0; gap < GAP_COUNT; gap++)
+        json_decref(values[gap]);
     return text;
 }

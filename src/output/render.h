@@ -10,9 +10,6 @@ typedef struct {
     const char *directory; /* absolute; NULL when nothing will be written, and so no argfile can be named */
 } Rendering;
 
-/* -Xms, -Xmx and -XX:ActiveProcessorCount. */
-Strings parent_size_args(const Plan *plan);
-
 /* What the argfiles hold: the sizes, and under the guard the options that name the collector's settings. `plan` is for
  * the argfile's shape, which may be an earlier one than the rendering's. */
 Strings fork_argfile_args(const Rendering *rendering, const Plan *plan);

@@ -3,8 +3,12 @@
 #include "plan/constants.h"
 #include "plan/elastic.h"
 
-uint64_t jvm_overhead_bytes(uint64_t heap_bytes) {
+static uint64_t jvm_overhead_bytes(uint64_t heap_bytes) {
     return JVM_OVERHEAD_BYTES + divide_up(heap_bytes * JVM_OVERHEAD_PERCENT, 100 * MIB) * MIB;
+}
+
+uint64_t budget_fork_overhead_bytes(const Budget *budget, uint64_t heap_bytes) {
+    return jvm_overhead_bytes(heap_bytes) + budget->fork_off_heap_bytes;
 }
 
 static uint64_t reserve_bytes(Reserve reserve, uint64_t memory_bytes) {
@@ -15,6 +19,8 @@ static uint64_t reserve_bytes(Reserve reserve, uint64_t memory_bytes) {
 Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients) {
     Budget budget = {
         .memory_bytes = memory_bytes,
+        .fork_off_heap_bytes = policy->fork_off_heap_bytes,
+        .parent_off_heap_bytes = policy->parent_off_heap_bytes,
         .external_bytes = clients * policy->external_bytes,
         .reserve_bytes = reserve_bytes(policy->reserve, memory_bytes),
     };
@@ -27,14 +33,17 @@ Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients)
 }
 
 void budget_add_parent(Budget *budget, Mode mode, uint64_t heap_bytes) {
-    budget->parent_overhead_bytes = mode == MODE_WATCHDOG ? WATCHDOG_OVERHEAD_BYTES : jvm_overhead_bytes(heap_bytes);
+    if (mode == MODE_WATCHDOG)
+        budget->parent_overhead_bytes = heap_bytes ? WATCHDOG_OVERHEAD_BYTES : 0;
+    else
+        budget->parent_overhead_bytes = jvm_overhead_bytes(heap_bytes) + budget->parent_off_heap_bytes;
     budget->heaps_bytes += heap_bytes;
     budget->total_bytes += heap_bytes + budget->parent_overhead_bytes;
 }
 
 void budget_add_forks(Budget *budget, uint64_t count, uint64_t heap_bytes) {
     budget->heaps_bytes += count * heap_bytes;
-    budget->total_bytes += count * (heap_bytes + jvm_overhead_bytes(heap_bytes));
+    budget->total_bytes += count * (heap_bytes + budget_fork_overhead_bytes(budget, heap_bytes));
 }
 
 bool budget_fits(const Budget *budget) {

@@ -7,6 +7,8 @@ typedef struct {
     uint64_t memory_bytes; /* what it must fit in */
     uint64_t heaps_bytes;
     uint64_t parent_overhead_bytes;
+    uint64_t fork_off_heap_bytes;
+    uint64_t parent_off_heap_bytes;
     uint64_t external_bytes;
     uint64_t reserve_bytes;
     uint64_t total_bytes;
@@ -23,5 +25,5 @@ bool budget_fits(const Budget *budget);
 /* Whether the heaps together keep to their share of the memory. */
 bool budget_heaps_keep_share(const Budget *budget);
 
-/* What a JVM holds beyond its heap. */
-uint64_t jvm_overhead_bytes(uint64_t heap_bytes);
+/* What a fork holds beyond its heap. */
+uint64_t budget_fork_overhead_bytes(const Budget *budget, uint64_t heap_bytes);

@@ -32,6 +32,9 @@
 /* Under the guard a fork can take far more than is assured to it, so one more fork is worth having at this much. */
 #define LEAST_ASSURED_HEAP_BYTES (64 * MIB)
 
+/* Under this a JVM that is left alone takes the Serial collector, which keeps less garbage than our G1 would. */
+#define SMALL_CONTAINER_BYTES (1792 * MIB)
+
 /* A few forks are worth having at 1 GiB each. More are only worth it at the 2 GiB that Tika recommends. */
 #define FEW_CLIENTS 4
 #define MIN_HEAP_FEW_BYTES (1 * GIB)
@@ -45,19 +48,15 @@
 #define JVM_OVERHEAD_BYTES (224 * MIB)
 #define JVM_OVERHEAD_PERCENT 5
 
+/* This much class metadata is in that overhead already. */
+#define USUAL_METASPACE_BYTES (96 * MIB)
+
 /* The parent holds each client's request and result. Coarse steps keep the number of shapes small. */
 #define PARENT_HEAP_BYTES (1 * GIB)
 #define PARENT_HEAP_PER_EXTRA_CLIENT_BYTES (128 * MIB)
 #define PARENT_HEAP_MIN_BYTES (128 * MIB)
 #define PARENT_HEAP_STEP_BYTES (64 * MIB)
 #define PARENT_HEAP_LIMIT_DIVISOR 5
-
-/* Decoding a result takes up to this many times its size in the parent's heap. 8 is often enough, but under G1 9 has
- * failed, so this is the worst measured, rounded up. */
-#define PARENT_HEAP_PER_PAYLOAD 10
-
-/* Tika's default pipes.maxIpcPayloadBytes. */
-#define DEFAULT_PAYLOAD_BYTES (100 * MIB)
 
 /* Tika 3's watchdog inherits the child's -Xmx but is idle. These are twice what it was seen to hold in all, for the
  * garbage of a long life. */

@@ -1,6 +1,7 @@
 #include "plan/elastic.h"
 
 #include "plan/constants.h"
+#include "plan/payload.h"
 
 /* Room for the growth between the guard's last look and the victim's end. */
 #define TRIP_MARGIN_PERCENT 5
@@ -13,6 +14,10 @@
 
 /* The heap of a client whose documents are small, or that has had none for a while. */
 #define QUIET_CLIENT_HEAP_BYTES (128 * MIB)
+
+/* The parent may grow to hold the largest result that Tika allows, as far as that leaves this much for all else. In a
+ * small container, two thirds are left. */
+#define BESIDE_PARENT_BYTES (1 * GIB)
 
 enum { UNAIDED_MAX_CLIENTS = 4, UNAIDED_SINGLE_FORK_PERCENT = 60, JVM_DEFAULT_HEAP_PERCENT = 25 };
 
@@ -44,6 +49,11 @@ uint64_t elastic_ordinary_bytes(const Policy *policy, Shape shape) {
     return parent_bytes + shape_forks(shape) * fork_bytes(policy, shape, ORDINARY_CLIENT_HEAP_BYTES);
 }
 
+uint64_t elastic_quiet_bytes(Shape shape, uint64_t forks) {
+    uint64_t jvm_bytes = QUIET_CLIENT_HEAP_BYTES + ORDINARY_OVERHEAD_BYTES;
+    return (shape.mode == MODE_WATCHDOG ? shape.parent_heap_bytes : ORDINARY_OVERHEAD_BYTES) + forks * jvm_bytes;
+}
+
 /* With its own count of clients, or with ours where that is smaller. */
 static uint64_t unaided_fork_heap_bytes(const Request *request, Shape shape) {
     uint64_t cores = divide_up(request->limits.of[CPU].usable.amount, MILLICORES_PER_CORE);
@@ -68,7 +78,10 @@ uint64_t elastic_parent_ceiling_bytes(const Request *request, const Plan *plan) 
     if (plan->shape.mode == MODE_WATCHDOG || request->policy.parent_heap_bytes)
         return plan->shape.parent_heap_bytes;
     uint64_t unaided_bytes = min_u64(percent_of_visible(request, JVM_DEFAULT_HEAP_PERCENT), MAX_HEAP_BYTES);
-    return max_u64(plan->shape.parent_heap_bytes, unaided_bytes);
+    uint64_t beside_bytes = min_u64(BESIDE_PARENT_BYTES, plan->memory_bytes * 2 / 3);
+    uint64_t room_bytes = round_down(plan->memory_bytes - beside_bytes, 2 * MIB);
+    uint64_t for_result_bytes = min_u64(payload_heap_bytes(DEFAULT_PAYLOAD_BYTES), room_bytes);
+    return max_u64(plan->shape.parent_heap_bytes, max_u64(unaided_bytes, for_result_bytes));
 }
 
 bool elastic_parent_is_safe(uint64_t heap_bytes, uint64_t memory_bytes) {

@@ -9,6 +9,9 @@ uint64_t elastic_trip_bytes(uint64_t memory_bytes);
 /* What a Tika of this shape holds with every client at work on an ordinary document. */
 uint64_t elastic_ordinary_bytes(const Policy *policy, Shape shape);
 
+/* What the parent and so many forks hold with little to do. */
+uint64_t elastic_quiet_bytes(Shape shape, uint64_t forks);
+
 /* The -Xmx of a fork whose heap the user has not chosen, before --max-heap. The plan has its assured heaps. */
 uint64_t elastic_fork_ceiling_bytes(const Request *request, const Plan *plan);
 

@@ -15,12 +15,15 @@ typedef struct {
 
 /* clang-format off */
 static const Wording WORDINGS[FINDING_COUNT] = {
+    [FINDING_LIKELY_SLIP] = {"likely-slip", LEVEL_NOTICE,
+        .message = "{0}",
+        .fix = "{1}"},
     [FINDING_NO_CPU_LIMIT] = {"no-cpu-limit", LEVEL_WARNING,
         .message = "no limits.cpu is set, so Java sees all {0} CPUs of the node; sized for {1}",
-        .fix = "set resources.limits.cpu on the Tika container (CPUQuota= under systemd), or pass --cpus {1}"},
+        .fix = "{2}; or pass --cpus {1}"},
     [FINDING_NO_MEMORY_LIMIT] = {"no-memory-limit", LEVEL_WARNING,
         .message = "no limits.memory is set, so Java sees all {0} of the node; sized for {1}",
-        .fix = "set resources.limits.memory on the Tika container (MemoryMax= under systemd), or pass --memory {2}"},
+        .fix = "{2}; or pass --memory {3}"},
     [FINDING_LIMIT_UNCONFIRMED] = {"limit-unconfirmed", LEVEL_WARNING,
         .message = "the downward API reports {0}, about the node's size, as it does for a limit that is not set; "
                    "treated as no limit",
@@ -48,29 +51,43 @@ static const Wording WORDINGS[FINDING_COUNT] = {
         .message = "{3} Tika needs {0}, and has {1}; {4}",
         .fix = "{2}"},
     [FINDING_HEAP_OVERCOMMIT] = {"heap-overcommit", LEVEL_WARNING,
-        .message = "the heaps alone add up to {0}, which is {1}% of {2}; Tika advises at most 75%",
+        .message = "the heaps alone add up to {0}, which is {1}% of {2}; Tika advises at most 75%; {4}",
         .fix = "{3}"},
     [FINDING_TOO_FEW_CORES] = {"too-few-cores", LEVEL_WARNING,
         .message = "with {0}, parsing, garbage collection and the heartbeat share one core",
         .fix = "{1}"},
     [FINDING_OVER_PROVISIONED] = {"over-provisioned", LEVEL_WARNING,
         .message = "{0} clients and the parent need {1} cores, and have {2}",
-        .fix = "set resources.limits.cpu to {1}, or {3}"},
+        .fix = "{3}"},
     [FINDING_SMALL_HEAP] = {"small-heap", LEVEL_WARNING,
         .message = "each client has {0} of heap; under {1}, {2} documents fail",
         .fix = "{3}"},
     [FINDING_SMALL_PARENT_HEAP] = {"small-parent-heap", LEVEL_NOTICE,
         .message = "the parent's heap of {0} holds a result of up to {1}, but pipes.maxIpcPayloadBytes allows {2}",
-        .fix = "set pipes.maxIpcPayloadBytes to {3}, or pass --parent-heap {4}"},
+        .fix = "{3}"},
     [FINDING_INHERITED_JVM_OPTIONS] = {"inherited-jvm-options", LEVEL_WARNING,
         .message = "{0} sets a heap or a CPU count, and every JVM that Tika starts inherits it; {1}",
         .fix = "take -Xmx, -Xms, -XX:MaxRAMPercentage and -XX:ActiveProcessorCount out of {0}"},
     [FINDING_COMMAND_LINE_WINS] = {"command-line-wins", LEVEL_WARNING,
-        .message = "the command has {0}, which comes after parent.args, so the parent may not get the planned size",
-        .fix = "take {0} out of the command; to choose the parent's heap, pass --parent-heap"},
+        .message = "{1} has {0}, which comes after parent.args, {2}",
+        .fix = "take {0} out of {1}; {3}"},
+    [FINDING_JAVA_OPTS_IGNORED] = {"java-opts-ignored", LEVEL_NOTICE,
+        .message = "JAVA_OPTS is set, and {0}",
+        .fix = "choose sizes with the sizer's options, and move any other option to JDK_JAVA_OPTIONS"},
     [FINDING_XML_HEAP_WINS] = {"xml-heap-wins", LEVEL_NOTICE,
-        .message = "in Tika 3 an -Xmx under <forkedJvmArgs> in the XML config wins over parent.args{0}",
+        .message = "in Tika 3 an -Xmx under <forkedJvmArgs> in the XML config wins over parent.args, and this config "
+                   "has one",
         .fix = "keep -Xmx out of <forkedJvmArgs>, and the heap follows the limit"},
+    [FINDING_CONFIG_REFUSED] = {"config-refused", LEVEL_NOTICE,
+        .message = "{0}",
+        .fix = "{1}"},
+    [FINDING_OCR_NOT_BUDGETED] = {"ocr-not-budgeted", LEVEL_NOTICE,
+        .message = "{0} tesseract, and the plan leaves it no memory",
+        .fix = "{1}"},
+    [FINDING_OFF_HEAP_NOT_BUDGETED] = {"off-heap-not-budgeted", LEVEL_NOTICE,
+        .message = "-XX:MaxDirectMemorySize and -XX:MaxMetaspaceSize let a JVM take {0} more, and the plan has no "
+                   "room for that",
+        .fix = "lower those options; or {1}"},
     [FINDING_SETTING_NEEDED] = {"setting-needed", LEVEL_NOTICE,
         .message = "at these limits the sizer would by default choose fewer clients with more than {0} each",
         .fix = "run it with --min-heap {1}, or set TIKA_SIZER_MIN_HEAP={1}"},
@@ -99,7 +116,7 @@ static const Wording WORDINGS[FINDING_COUNT] = {
         .topic = "{2}"},
 
     [FINDING_NOT_WIRED] = {"not-wired", LEVEL_WARNING,
-        .message = "Tika (pid {0}) runs without {1}, so {2}",
+        .message = "{0} without {1}, so {2}",
         .fix = "{3}"},
     [FINDING_RESTART_NEEDED] = {"restart-needed", LEVEL_WARNING,
         .message = "{0} can take {1} with every heap full, and {2}",
@@ -110,13 +127,13 @@ static const Wording WORDINGS[FINDING_COUNT] = {
         .fix = "{2} when it suits you"},
     [FINDING_CPU_THROTTLED] = {"cpu-throttled", LEVEL_WARNING,
         .message = "the CPU limit held Tika back in {0}% of {1} scheduling periods",
-        .fix = "raise resources.limits.cpu, or lower numClients"},
+        .fix = "raise the CPU limit"},
     [FINDING_OOM_KILLED] = {"oom-killed", LEVEL_WARNING,
         .message = "the kernel's count of out-of-memory kills in Tika's cgroup is {0}",
         .fix = "start Tika from the sizer's files; if it already does, raise --reserve or pass --ocr"},
     [FINDING_TEMP_ON_TMPFS] = {"temp-on-tmpfs", LEVEL_WARNING,
         .message = "Tika's temp directory, {0}, is in memory, so spooled documents count against the limit",
-        .fix = "mount a disk there, or start Tika with -Djava.io.tmpdir= on one"},
+        .fix = "mount a disk there, or {1}"},
     [FINDING_OCR_THREADS_UNLIMITED] = {"ocr-threads-unlimited", LEVEL_WARNING,
         .message = "Tika can run {0} and has no OMP_THREAD_LIMIT, so each page starts several threads",
         .fix = "set OMP_THREAD_LIMIT=1 in Tika's environment"},
@@ -174,21 +191,30 @@ void findings_clear(Findings *findings, FindingCode code) {
 void findings_raise(Findings *findings, FindingCode code, const char *const *details) {
     findings_clear(findings, code);
     const Wording *wording = &WORDINGS[code];
-    Finding finding = {.message = fill(wording->message, details), .fix = fill(wording->fix, details)};
+    Finding finding = {
+        .message = fill(wording->message, details), .fix = fill(wording->fix, details), .level = wording->level};
     AUTO_FREE char *topic = fill(wording->topic ?: wording->message, details);
     AUTO_FREE char *news = str_format("%s\n%s", topic, finding.fix);
     finding.news_hash = str_hash(news);
     findings->of[code] = finding;
 }
 
+void findings_soften(Findings *findings, FindingCode code) {
+    findings->of[code].level = LEVEL_NOTICE;
+}
+
+void findings_add(Findings *findings, const Findings *more, FindingCode code) {
+    if (!findings_have(more, code))
+        return;
+    str_assign(&findings->of[code].message, more->of[code].message);
+    str_assign(&findings->of[code].fix, more->of[code].fix);
+    findings->of[code].level = more->of[code].level;
+    findings->of[code].news_hash = more->of[code].news_hash;
+}
+
 void findings_add_all(Findings *findings, const Findings *more) {
-    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
-        if (!findings_have(more, code))
-            continue;
-        str_assign(&findings->of[code].message, more->of[code].message);
-        str_assign(&findings->of[code].fix, more->of[code].fix);
-        findings->of[code].news_hash = more->of[code].news_hash;
-    }
+    for (FindingCode code = 0; code < FINDING_COUNT; code++)
+        findings_add(findings, more, code);
 }
 
 bool findings_have(const Findings *findings, FindingCode code) {
@@ -197,7 +223,7 @@ bool findings_have(const Findings *findings, FindingCode code) {
 
 bool findings_are_serious(const Findings *findings) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
-        if (findings_have(findings, code) && finding_level(code) >= LEVEL_WARNING)
+        if (findings_have(findings, code) && findings->of[code].level >= LEVEL_WARNING)
             return true;
     return false;
 }
@@ -209,10 +235,6 @@ void findings_free(Findings *findings) {
 
 const char *finding_name(FindingCode code) {
     return WORDINGS[code].name;
-}
-
-Level finding_level(FindingCode code) {
-    return WORDINGS[code].level;
 }
 
 const char *level_name(Level level) {

@@ -9,6 +9,7 @@ typedef enum { LEVEL_NOTICE, LEVEL_WARNING, LEVEL_ERROR } Level;
 
 /* In the order in which they are shown. */
 typedef enum {
+    FINDING_LIKELY_SLIP,
     FINDING_NO_CPU_LIMIT,
     FINDING_NO_MEMORY_LIMIT,
     FINDING_LIMIT_UNCONFIRMED,
@@ -26,7 +27,11 @@ typedef enum {
     FINDING_SMALL_PARENT_HEAP,
     FINDING_INHERITED_JVM_OPTIONS,
     FINDING_COMMAND_LINE_WINS,
+    FINDING_JAVA_OPTS_IGNORED,
     FINDING_XML_HEAP_WINS,
+    FINDING_CONFIG_REFUSED,
+    FINDING_OCR_NOT_BUDGETED,
+    FINDING_OFF_HEAP_NOT_BUDGETED,
     FINDING_SETTING_NEEDED,
     FINDING_REQUEST_BELOW_LIMIT,
 
@@ -59,6 +64,7 @@ typedef enum {
 typedef struct {
     char *message; /* NULL while the finding does not stand */
     char *fix;
+    Level level;
     uint64_t news_hash; /* changes when the finding is worth saying again; 0 while it does not stand */
 } Finding;
 
@@ -70,8 +76,14 @@ typedef struct {
 #define RAISE(findings, code, ...) findings_raise(findings, code, (const char *const[]){__VA_ARGS__, NULL})
 void findings_raise(Findings *findings, FindingCode code, const char *const *details);
 
+/* Makes a finding a notice, where its cause does no harm yet. */
+void findings_soften(Findings *findings, FindingCode code);
+
 /* Raises all that stands in `more`, in place of what stood with those codes. */
 void findings_add_all(Findings *findings, const Findings *more);
+
+/* The same for one code. */
+void findings_add(Findings *findings, const Findings *more, FindingCode code);
 
 void findings_clear(Findings *findings, FindingCode code);
 
@@ -83,5 +95,4 @@ bool findings_are_serious(const Findings *findings);
 void findings_free(Findings *findings);
 
 const char *finding_name(FindingCode code);
-Level finding_level(FindingCode code);
 const char *level_name(Level level);

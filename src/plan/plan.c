@@ -2,6 +2,7 @@
 
 #include "plan/constants.h"
 #include "plan/elastic.h"
+#include "plan/payload.h"
 
 uint64_t shape_clients(Shape shape) {
     return shape.pools * shape.num_clients;
@@ -133,11 +134,28 @@ static void set_elastic_heaps(const Request *request, Plan *plan) {
     plan->fork_ceiling_bytes =
         users_heap_bytes(request) ?: min_u64(elastic_fork_ceiling_bytes(request, plan), most_bytes);
     plan->parent_ceiling_bytes = elastic_parent_ceiling_bytes(request, plan);
+    plan->thrifty_forks = plan->memory_bytes < SMALL_CONTAINER_BYTES && !request->workload.fork.tunes_collector;
+}
+
+/* No option of the user's may stop a JVM that has our heap. */
+static void reconcile_options(const Request *request, Plan *plan) {
+    const Workload *workload = &request->workload;
+    const JvmSizes *fork = &workload->fork;
+    uint64_t floor_bytes = divide_up(workload->fork_floor_bytes, MIB) * MIB;
+    plan->fork_heap_bytes = max_u64(plan->fork_heap_bytes, floor_bytes);
+    plan->fork_ceiling_bytes = max_u64(plan->fork_ceiling_bytes, floor_bytes);
+
+    /* Left as a percentage, an initial heap could be as large as the ceiling. */
+    uint64_t share_bytes = round_down(share_of(request->limits.of[MEMORY].usable.amount, fork->initial_heap_ppm), MIB);
+    uint64_t initial_bytes = fork->initial_heap_bytes ?: plan_stretches(plan) ? share_bytes : 0;
+    plan->fork_initial_heap_bytes = min_u64(initial_bytes, plan->fork_heap_bytes);
+    plan->fork_soft_heap_bytes = min_u64(fork->soft_heap_bytes, plan->fork_ceiling_bytes);
+    plan->parent_soft_heap_bytes = min_u64(workload->parent_soft_heap_bytes, plan->parent_ceiling_bytes);
+    plan->ignores_unknown_options = fork->has_fraction;
 }
 
 Plan plan_for_shape(const Request *request, Shape shape) {
     const Policy *policy = &request->policy;
-    uint64_t initial_bytes = request->workload.fork.initial_heap_bytes;
     Plan plan = plan_begin(&request->limits);
     plan.shape = shape;
     plan.bound_by = BOUND_BY_USER;
@@ -151,12 +169,8 @@ Plan plan_for_shape(const Request *request, Shape shape) {
         set_elastic_heaps(request, &plan);
     else
         has_floor = set_fixed_heaps(request, &plan);
-    /* Tika 3's own -Xms comes after our argfile, so it cannot be lowered, and the heap must make way. */
-    if (shape.mode == MODE_WATCHDOG) {
-        plan.fork_heap_bytes = max_u64(plan.fork_heap_bytes, initial_bytes);
-        plan.fork_ceiling_bytes = max_u64(plan.fork_ceiling_bytes, initial_bytes);
-    }
-    plan.fork_initial_heap_bytes = min_u64(initial_bytes, plan.fork_heap_bytes);
+    reconcile_options(request, &plan);
+    payload_set_limits(&request->workload, &plan);
     plan_account(&plan, policy);
     plan.fits = plan.fits && has_floor;
     return plan;
@@ -172,15 +186,24 @@ Plan plan_for_earlier_shape(const Request *request, Shape shape) {
     return plan_for_shape(&lowered, shape);
 }
 
-static uint64_t parent_heap_bytes(const Policy *policy, Shape shape, uint64_t memory_bytes) {
-    if (shape.mode == MODE_WATCHDOG)
-        return WATCHDOG_HEAP_BYTES;
+static uint64_t usual_parent_heap_bytes(const Policy *policy, Shape shape, uint64_t memory_bytes) {
     if (policy->parent_heap_bytes)
         return round_down(policy->parent_heap_bytes, MIB);
     uint64_t extra_clients = max_u64(shape_clients(shape), FEW_CLIENTS) - FEW_CLIENTS;
     uint64_t wanted_bytes = PARENT_HEAP_BYTES + extra_clients * PARENT_HEAP_PER_EXTRA_CLIENT_BYTES;
     uint64_t allowed_bytes = round_down(memory_bytes / PARENT_HEAP_LIMIT_DIVISOR, PARENT_HEAP_STEP_BYTES);
     return max_u64(PARENT_HEAP_MIN_BYTES, min_u64(wanted_bytes, allowed_bytes));
+}
+
+uint64_t watchdog_heap_bytes(const Workload *workload) {
+    return workload->no_watchdog ? 0 : WATCHDOG_HEAP_BYTES;
+}
+
+static uint64_t parent_heap_bytes(const Request *request, Shape shape, uint64_t memory_bytes) {
+    if (shape.mode == MODE_WATCHDOG)
+        return watchdog_heap_bytes(&request->workload);
+    return max_u64(usual_parent_heap_bytes(&request->policy, shape, memory_bytes),
+                   divide_up(request->workload.parent_floor_bytes, MIB) * MIB);
 }
 
 /* Gives the shape its parent heap, and says whether each fork can then have `fork_heap_bytes`.
@@ -190,13 +213,13 @@ static uint64_t parent_heap_bytes(const Policy *policy, Shape shape, uint64_t me
 static bool settle_parent(const Request *request, Shape *shape, HeapTest *passes, uint64_t fork_heap_bytes) {
     const Policy *policy = &request->policy;
     Plan plan = plan_begin(&request->limits);
-    shape->parent_heap_bytes = parent_heap_bytes(policy, *shape, plan.memory_bytes);
+    shape->parent_heap_bytes = parent_heap_bytes(request, *shape, plan.memory_bytes);
     plan.shape = *shape;
     if (passes(plan, policy, fork_heap_bytes))
         return true;
 
     plan.memory_bytes = min_u64(plan.memory_bytes, shape->parent_heap_bytes * PARENT_HEAP_LIMIT_DIVISOR - 1);
-    plan.shape.parent_heap_bytes = parent_heap_bytes(policy, *shape, plan.memory_bytes);
+    plan.shape.parent_heap_bytes = parent_heap_bytes(request, *shape, plan.memory_bytes);
     if (!passes(plan, policy, fork_heap_bytes))
         return false;
     *shape = plan.shape;

@@ -25,6 +25,17 @@ typedef struct {
     uint64_t fork_heap_bytes; /* assured, as the parent's is: all can fill theirs at once */
     uint64_t fork_initial_heap_bytes;
 
+    /* What it takes to start a JVM whose user has set -XX:SoftMaxHeapSize or -XX:MaxRAMFraction. */
+    uint64_t fork_soft_heap_bytes;
+    uint64_t parent_soft_heap_bytes;
+    bool ignores_unknown_options;
+
+    bool thrifty_forks; /* they keep little of their heap free */
+
+    /* pipes.maxIpcPayloadBytes and pipes.maxInlineBytes, ours or the user's. 0 where Tika has no such limits. */
+    uint64_t max_payload_bytes;
+    uint64_t max_inline_bytes;
+
     /* The -Xmx that is written. Only an elastic heap has a ceiling above what is assured. */
     uint64_t fork_ceiling_bytes;
     uint64_t parent_ceiling_bytes;
@@ -65,6 +76,9 @@ uint64_t plan_cores_needed(const Request *request, uint64_t num_clients);
 
 /* The memory to plan for, which is half of the machine's where there is no limit. */
 uint64_t plan_memory_bytes(const Limits *limits);
+
+/* What Tika 3's watchdog is budgeted, though it inherits the server's heap. */
+uint64_t watchdog_heap_bytes(const Workload *workload);
 
 uint64_t cores_beside_parent(uint64_t cores);
 

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 
-enum { MAX_CLIENTS = 4096, MAX_POOLS = 16, ORIGIN_SIZE = 512 };
+enum { MAX_CLIENTS = 4096, MAX_POOLS = 16, MAX_PORTS = 256, ORIGIN_SIZE = 512 };
 
 /* Amounts of CPU are millicores, and amounts of memory are bytes. */
 typedef enum { CPU, MEMORY, RESOURCE_COUNT } Resource;
@@ -49,8 +49,14 @@ typedef struct {
     uint64_t heap_ppm;      /* -XX:MaxRAMPercentage, which -Xmx beats */
     uint64_t max_ram_bytes; /* -XX:MaxRAM, which the percentage then refers to */
     uint64_t initial_heap_bytes;
+    uint64_t initial_heap_ppm;
+    uint64_t soft_heap_bytes; /* -XX:SoftMaxHeapSize */
+    uint64_t direct_bytes;
+    uint64_t metaspace_bytes;
     uint64_t cpus;
-    bool shared_heap; /* ZGC keeps its heap in shared memory, where the guard cannot tell whose it is */
+    bool shared_heap;     /* ZGC keeps its heap in shared memory, where the guard cannot tell whose it is */
+    bool tunes_collector; /* another collector than G1, or a ratio of free heap */
+    bool has_fraction;    /* -XX:MaxRAMFraction, with which Java 25 does not start */
 } JvmSizes;
 
 typedef enum {
@@ -61,10 +67,21 @@ typedef enum {
 
 typedef struct {
     Mode mode;
-    uint64_t pools; /* at least 1 */
+    uint64_t pools;   /* at least 1; in Tika 3, the servers: one for each port */
+    bool no_watchdog; /* Tika 3 with -noFork: the first JVM is the server */
     uint64_t num_clients;
+
+    bool has_payload_limits; /* this Tika knows the next two, and the user's values could be read */
     uint64_t max_payload_bytes;
+    uint64_t max_inline_bytes; /* plus one, as 0 is a value */
+
     JvmSizes fork;
+    uint64_t parent_soft_heap_bytes;
+
+    /* A JVM does not start with a heap below its -Xms or its soft maximum. These come after our argfiles, so they
+     * cannot be lowered, and the heap must make way. */
+    uint64_t fork_floor_bytes;
+    uint64_t parent_floor_bytes;
 } Workload;
 
 typedef struct {
@@ -80,16 +97,23 @@ typedef struct {
     uint64_t min_heap_bytes;
     uint64_t max_heap_bytes;
     uint64_t parent_heap_bytes;
-    uint64_t external_bytes; /* for each client */
+    uint64_t external_bytes;      /* for each client */
+    uint64_t fork_off_heap_bytes; /* what the JVM options allow beyond the usual overhead */
+    uint64_t parent_off_heap_bytes;
     Reserve reserve;
     bool guard;
     bool fixed_heaps;
 } Policy;
 
+/* Where the limits are set, so that a fix can name the setting. */
+typedef enum { PLATFORM_UNKNOWN, PLATFORM_KUBERNETES, PLATFORM_DOCKER, PLATFORM_SYSTEMD } Platform;
+
 typedef struct {
     Limits limits;
     Workload workload;
     Policy policy;
+    Platform platform;
+    bool guard_possible; /* the command takes --guard as it is */
 } Request;
 
 static inline bool policy_elastic(const Policy *policy) {

@@ -7,9 +7,8 @@
 #include "base/text.h"
 #include "plan/constants.h"
 #include "plan/elastic.h"
-#include "plan/inverse.h"
-
-static const char USE_THE_SIZER[] = "start Tika afresh from the sizer's files, or lower -Xmx or numClients";
+#include "plan/payload.h"
+#include "plan/remedy.h"
 
 /* Adds "cpu 4" or "memory 8192 MiB" to a list, if there is an amount. */
 static void list_amount(Text *list, Resource resource, uint64_t amount) {
@@ -18,15 +17,24 @@ static void list_amount(Text *list, Resource resource, uint64_t amount) {
                  (resource == CPU ? label_cpus(amount) : label_mib(amount)).text);
 }
 
-static void review_limits(const Limits *limits, const Plan *plan, Findings *findings) {
-    const Limit *cpu = &limits->of[CPU];
-    const Limit *memory = &limits->of[MEMORY];
-    if (cpu->state == LIMIT_NONE)
-        RAISE(findings, FINDING_NO_CPU_LIMIT, label_cpus(cpu->usable.amount).text, label_cpus(plan->millicores).text);
-    if (memory->state == LIMIT_NONE)
-        RAISE(findings, FINDING_NO_MEMORY_LIMIT, label_mib(memory->usable.amount).text,
-              label_mib(plan->memory_bytes).text, label_quantity(round_down(plan->memory_bytes, MIB)).text);
+static void review_absent_limits(const Request *request, const Plan *plan, Findings *findings) {
+    const Limit *cpu = &request->limits.of[CPU];
+    const Limit *memory = &request->limits.of[MEMORY];
+    if (cpu->state == LIMIT_NONE) {
+        AUTO_FREE char *setting = remedy_set_limit(request, CPU, plan->millicores);
+        RAISE(findings, FINDING_NO_CPU_LIMIT, label_cpus(cpu->usable.amount).text, label_cpus(plan->millicores).text,
+              setting);
+    }
+    if (memory->state == LIMIT_NONE) {
+        uint64_t planned_bytes = round_down(plan->memory_bytes, MIB);
+        uint64_t limit_bytes = remedy_limit_bytes(request, planned_bytes, troubles_of(request)) ?: planned_bytes;
+        AUTO_FREE char *setting = remedy_set_limit(request, MEMORY, limit_bytes);
+        RAISE(findings, FINDING_NO_MEMORY_LIMIT, label_mib(memory->usable.amount).text, label_mib(planned_bytes).text,
+              setting, label_quantity(limit_bytes).text);
+    }
+}
 
+static void review_uncertain_limits(const Limits *limits, Findings *findings) {
     AUTO(text_free) Text unconfirmed = {0};
     AUTO(text_free) Text names = {0};
     AUTO(text_free) Text pending = {0};
@@ -56,42 +64,75 @@ Label describe_memory_limit(const Limits *limits) {
     return label;
 }
 
-void review_cores(const Plan *plan, Shape shape, const char *remedy, Findings *findings) {
-    uint64_t clients = shape_clients(shape);
-    uint64_t needed = clients * MIN_FORK_CORES + PARENT_CORES;
-    if (shape.mode != MODE_WATCHDOG && clients > 1 && needed > plan->cores)
-        RAISE(findings, FINDING_OVER_PROVISIONED, label_number(clients).text, label_number(needed).text,
-              label_number(plan->cores).text, remedy);
+void review_cores(const Plan *plan, Shape shape, const char *fix, Findings *findings) {
+    if (cores_wanted(shape) > plan->cores)
+        RAISE(findings, FINDING_OVER_PROVISIONED, label_number(shape_clients(shape)).text,
+              label_number(cores_wanted(shape)).text, label_number(plan->cores).text, fix);
 }
 
-static void review_one_core(const Limit *cpu, const Plan *plan, Findings *findings) {
+static void review_one_core(const Request *request, const Plan *plan, Findings *findings) {
+    const Limit *cpu = &request->limits.of[CPU];
+    if (plan->cores >= MIN_FORK_CORES)
+        return;
     bool limited = cpu->state == LIMIT_SET && cpu->usable.source != SOURCE_MACHINE;
     AUTO_FREE char *cause =
         str_format(limited ? "a CPU limit of %s" : "%s usable CPU", label_cpus(plan->millicores).text);
-    if (plan->cores < MIN_FORK_CORES)
-        RAISE(findings, FINDING_TOO_FEW_CORES, cause,
-              limited ? "set resources.limits.cpu to 2 or more" : "run Tika where it can use 2 or more CPUs");
+    AUTO_FREE char *setting = remedy_set_limit(request, CPU, (uint64_t)MIN_FORK_CORES * MILLICORES_PER_CORE);
+    RAISE(findings, FINDING_TOO_FEW_CORES, cause, limited ? setting : "run Tika where it can use 2 or more CPUs");
 }
 
+/* The plan itself says what the usual limit means. One that the user has chosen should hold. */
 static void review_parent(const Request *request, const Plan *plan, Findings *findings) {
-    uint64_t payload_bytes = request->workload.max_payload_bytes ?: DEFAULT_PAYLOAD_BYTES;
-    uint64_t holds_bytes = round_down(plan->parent_ceiling_bytes / PARENT_HEAP_PER_PAYLOAD, MIB);
-    uint64_t needed_bytes = payload_bytes * PARENT_HEAP_PER_PAYLOAD;
-    if (plan->shape.mode != MODE_WATCHDOG && plan->parent_ceiling_bytes < needed_bytes)
-        RAISE(findings, FINDING_SMALL_PARENT_HEAP, label_mib(plan->parent_ceiling_bytes).text,
-              label_mib(holds_bytes).text, label_mib(payload_bytes).text, label_number(holds_bytes).text,
-              label_quantity(needed_bytes).text);
+    uint64_t holds_bytes = payload_held_bytes(plan->parent_ceiling_bytes);
+    uint64_t users_bytes = request->workload.max_payload_bytes;
+    if (users_bytes <= holds_bytes || users_bytes == payload_usual_limit_bytes(plan->parent_ceiling_bytes))
+        return;
+    Request trial = *request;
+    trial.policy.parent_heap_bytes = payload_heap_bytes(users_bytes);
+    AUTO(text_free) Text fix = {0};
+    text_add(&fix, "set pipes.maxIpcPayloadBytes to %s", label_number(holds_bytes).text);
+    if (!troubles_of(&trial))
+        text_add(&fix, "; or pass --parent-heap %s", label_quantity(trial.policy.parent_heap_bytes).text);
+    RAISE(findings, FINDING_SMALL_PARENT_HEAP, label_mib(plan->parent_ceiling_bytes).text, label_mib(holds_bytes).text,
+          label_mib(users_bytes).text, fix.data);
+}
+
+static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
+    review_absent_limits(request, plan, findings);
+    review_uncertain_limits(&request->limits, findings);
+    review_one_core(request, plan, findings);
+    review_parent(request, plan, findings);
+}
+
+/* What it takes to pass the limit, as a new string. */
+static char *describe_risk(const Plan *plan) {
+    uint64_t fork_bytes = plan->fork_heap_bytes + budget_fork_overhead_bytes(&plan->budget, plan->fork_heap_bytes);
+    uint64_t room_bytes = plan->memory_bytes - min_u64(plan->budget.external_bytes, plan->memory_bytes);
+    if (plan->fits)
+        return str_format("the risk is low, as it still fits with every heap full");
+    for (uint64_t full = 0; full <= plan->forks; full++) {
+        uint64_t held_bytes = full * fork_bytes + elastic_quiet_bytes(plan->shape, plan->forks - full);
+        if (held_bytes > room_bytes && full == 0)
+            return str_format("the risk is high, as ordinary documents can get it killed");
+        if (held_bytes > room_bytes)
+            return str_format("the risk is high, as %s%s can get it killed", label_count(full, "large document").text,
+                              full > 1 ? " at once" : "");
+    }
+    return str_format("the risk is moderate, as a kill takes %s", plan->shape.mode == MODE_WATCHDOG
+                                                                      ? "a full heap, and more beside it"
+                                                                      : "a full heap in every fork and in the parent");
 }
 
 static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *fix, Findings *findings) {
     uint64_t heaps_bytes = plan->budget.heaps_bytes;
+    AUTO_FREE char *risk = describe_risk(plan);
     if (!plan->fits)
         RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(needed_bytes).text, label_mib(plan->memory_bytes).text, fix,
-              "with every heap full", "one large document can get it killed");
+              "with every heap full", risk);
     if (!budget_heaps_keep_share(&plan->budget))
         RAISE(findings, FINDING_HEAP_OVERCOMMIT, label_mib(heaps_bytes).text,
               label_number(divide_up(heaps_bytes / KIB * 100, plan->memory_bytes / KIB ?: 1)).text,
-              label_mib(plan->memory_bytes).text, fix);
+              label_mib(plan->memory_bytes).text, fix, risk);
 }
 
 static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix, Findings *findings) {
@@ -100,119 +141,53 @@ static void review_heap(const Plan *plan, uint64_t least_bytes, const char *fix,
               label_mib(least_bytes).text, least_bytes <= HEAP_FLOOR_BYTES ? "ordinary" : "large", fix);
 }
 
-static void review_surroundings(const Request *request, const Plan *plan, Findings *findings) {
-    review_limits(&request->limits, plan, findings);
-    review_one_core(&request->limits.of[CPU], plan, findings);
-    /* An elastic plan keeps unaided Tika's count in each pool on purpose. */
-    if (!policy_elastic(&request->policy) || plan->bound_by == BOUND_BY_USER || plan->shape.num_clients == 1)
-        review_cores(plan, plan->shape,
-                     plan->shape.num_clients > 1 ? "lower numClients" : "list only one pool's server.endpoints",
-                     findings);
-    review_parent(request, plan, findings);
+/* A heap that we had to cut below the floor understates the need. */
+static uint64_t needed_bytes(const Request *request, const Plan *plan) {
+    if (heap_is_users(request) || plan->fits)
+        return plan->budget.total_bytes;
+    return remedy_limit_bytes(request, plan->memory_bytes, ~(Troubles)TROUBLE_NO_FIT) ?: plan->budget.total_bytes;
 }
 
-static bool heap_is_users(const Request *request) {
-    return request->workload.fork.heap_bytes || request->workload.fork.heap_ppm;
-}
-
-/* The smallest limit at which the plan's own count of clients has room with this heap each, or 0. */
-static uint64_t limit_for(const Request *request, const Plan *plan, uint64_t client_heap_bytes) {
-    Request same_count = *request;
-    same_count.policy.num_clients = plan->shape.num_clients;
-    return smallest_memory_bytes(&same_count, plan->shape.num_clients, client_heap_bytes);
-}
-
-/* A new string: raise the limit, where one would do, or else do the other thing, which may be NULL. */
-static char *memory_fix(uint64_t limit_bytes, const char *alternative) {
-    if (!limit_bytes)
-        return str_format("%s", alternative ?: "ask for less in the sizing options");
-    return str_format("set resources.limits.memory to %s or more%s%s", label_quantity(limit_bytes).text,
-                      alternative ? ", or " : "", alternative ?: "");
-}
-
-static const char *way_to_need_less(const Request *request, const Plan *plan) {
-    if (!heap_is_users(request))
-        return plan->shape.num_clients > 1 ? "lower numClients" : NULL;
-    return plan->shape.mode == MODE_WATCHDOG ? "lower the heap in the config"
-                                             : "lower the heap in the config, or pass --override-config";
-}
-
-static void review_our_budget(const Request *request, const Plan *plan, Findings *findings) {
-    if (plan->fits && budget_heaps_keep_share(&plan->budget))
-        return;
-    uint64_t limit_bytes = limit_for(request, plan, 0);
-    AUTO_FREE char *fix = memory_fix(limit_bytes, way_to_need_less(request, plan));
-    /* A heap that we had to cut below the floor understates the need. */
-    review_budget(plan, heap_is_users(request) || !limit_bytes ? plan->budget.total_bytes : limit_bytes, fix, findings);
-}
-
-static void review_our_heap(const Request *request, const Plan *plan, Findings *findings) {
-    uint64_t least_bytes = max_u64(request->policy.min_heap_bytes ?: SMALL_HEAP_BYTES, HEAP_FLOOR_BYTES);
-    if (heap_is_users(request)) {
-        review_heap(plan, HEAP_FLOOR_BYTES, "raise the heap in the config", findings);
-    } else if (plan->fits && plan_client_heap_bytes(plan) < least_bytes) {
-        uint64_t limit_bytes = limit_for(request, plan, least_bytes);
-        AUTO_FREE char *fix =
-            memory_fix(limit_bytes, limit_bytes ? way_to_need_less(request, plan) : "raise --max-heap");
-        review_heap(plan, least_bytes, fix, findings);
-    }
-}
-
-static bool ordinary_use_fits(const Request *request, const Plan *plan) {
-    return plan->fits || elastic_ordinary_bytes(&request->policy, plan->shape) <= plan->trip_bytes;
-}
-
-/* The smallest limit above the plan's, in steps of a sixteenth, at which this count of clients works under the guard
- * and each can take `ceiling_bytes`. 0 when none would do. */
-static uint64_t guarded_limit_for(const Request *request, const Plan *plan, uint64_t ceiling_bytes) {
-    Request larger = *request;
-    larger.policy.num_clients = plan->shape.num_clients;
-    for (uint64_t bytes = plan->memory_bytes; bytes < MAX_BYTES;) {
-        bytes = round_down(bytes + bytes / 16, 64 * MIB) + 64 * MIB;
-        larger.limits.of[MEMORY] = limit_stated(bytes, "");
-        Plan trial = plan_make(&larger);
-        if (ordinary_use_fits(&larger, &trial) && plan_client_ceiling_bytes(&trial) >= ceiling_bytes)
-            return bytes;
-    }
-    return 0;
-}
-
-/* Heaps need not all fit at once, so what counts is ordinary use, and what one document can take. */
-static void review_elastic(const Request *request, const Plan *plan, Findings *findings) {
-    uint64_t least_bytes = max_u64(request->policy.min_heap_bytes ?: SMALL_HEAP_BYTES, HEAP_FLOOR_BYTES);
-    uint64_t limit_bytes = guarded_limit_for(request, plan, heap_is_users(request) ? 0 : least_bytes);
-    const char *fewer = plan->shape.num_clients > 1 ? "lower numClients" : NULL;
-    AUTO_FREE char *fix = memory_fix(limit_bytes, limit_bytes ? fewer : "raise --max-heap");
-    if (!ordinary_use_fits(request, plan))
+static void review_memory(const Request *request, const Plan *plan, Troubles troubles, Findings *findings) {
+    AUTO_FREE char *fix = remedy_memory(request);
+    if (!policy_elastic(&request->policy))
+        review_budget(plan, needed_bytes(request, plan), fix, findings);
+    else if (troubles & TROUBLE_NO_FIT)
         RAISE(findings, FINDING_DOES_NOT_FIT, label_mib(elastic_ordinary_bytes(&request->policy, plan->shape)).text,
               label_mib(plan->trip_bytes).text, fix, "for ordinary documents", "the guard may end their forks");
-    else if (heap_is_users(request))
-        review_heap(plan, HEAP_FLOOR_BYTES, "raise the heap in the config", findings);
-    else
-        review_heap(plan, least_bytes, fix, findings);
+    if (troubles & TROUBLE_SMALL_HEAP)
+        review_heap(plan, least_heap_bytes(request), fix, findings);
+}
 
-    uint64_t request_bytes = request->limits.request_bytes;
-    if (request_bytes && request_bytes < plan->memory_bytes && request->limits.of[MEMORY].state == LIMIT_SET)
-        RAISE(findings, FINDING_REQUEST_BELOW_LIMIT, label_mib(request_bytes).text, label_mib(plan->memory_bytes).text,
-              label_quantity(plan->memory_bytes).text);
+static void review_request(const Limits *limits, Findings *findings) {
+    const Limit *memory = &limits->of[MEMORY];
+    if (limits->request_bytes && limits->request_bytes < memory->usable.amount && memory->state == LIMIT_SET)
+        RAISE(findings, FINDING_REQUEST_BELOW_LIMIT, label_mib(limits->request_bytes).text,
+              label_mib(memory->usable.amount).text, label_quantity(memory->usable.amount).text);
 }
 
 void review_plan(const Request *request, const Plan *plan, Findings *findings) {
+    Troubles troubles = troubles_of_plan(request, plan);
     review_surroundings(request, plan, findings);
-    if (policy_elastic(&request->policy)) {
-        review_elastic(request, plan, findings);
-    } else {
-        review_our_budget(request, plan, findings);
-        review_our_heap(request, plan, findings);
+    if (troubles & TROUBLES_OF_MEMORY)
+        review_memory(request, plan, troubles, findings);
+    if (troubles & TROUBLE_CORES) {
+        AUTO_FREE char *fix = remedy_cores(request);
+        review_cores(plan, plan->shape, fix, findings);
     }
+    if (policy_elastic(&request->policy))
+        review_request(&request->limits, findings);
 }
 
 void review_unaided(const Request *request, const Plan *plan, Findings *findings) {
-    Request unguarded = *request;
-    unguarded.policy.guard = false;
-    review_surroundings(&unguarded, plan, findings);
-    review_budget(plan, plan->budget.total_bytes, USE_THE_SIZER, findings);
-    review_heap(plan, HEAP_FLOOR_BYTES, "raise resources.limits.memory or -Xmx, or lower numClients", findings);
+    AUTO_FREE char *fix = remedy_unaided(request);
+    AUTO_FREE char *cores = remedy_set_limit(request, CPU, cores_wanted(plan->shape) * MILLICORES_PER_CORE);
+    AUTO_FREE char *fewer =
+        str_format("%s, and keep pipes.numClients at %s", cores, label_number(plan->shape.num_clients).text);
+    review_surroundings(request, plan, findings);
+    review_cores(plan, plan->shape, fewer, findings);
+    review_budget(plan, plan->budget.total_bytes, fix, findings);
+    review_heap(plan, HEAP_FLOOR_BYTES, fix, findings);
 }
 
 void review_guarded(const Request *request, const Plan *plan, Findings *findings) {

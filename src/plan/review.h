@@ -14,8 +14,8 @@ void review_unaided(const Request *request, const Plan *plan, Findings *findings
 /* The same for a running Tika with elastic heaps, whose sizes are ours. */
 void review_guarded(const Request *request, const Plan *plan, Findings *findings);
 
-/* The CPU rule alone, for this shape on the plan's CPUs. `remedy` is the way to fewer clients. */
-void review_cores(const Plan *plan, Shape shape, const char *remedy, Findings *findings);
+/* The CPU rule alone, for this shape on the plan's CPUs. */
+void review_cores(const Plan *plan, Shape shape, const char *fix, Findings *findings);
 
 /* "the limit is 4096 MiB", or what stands in for a limit. */
 Label describe_memory_limit(const Limits *limits);

@@ -49,7 +49,7 @@ void announce_plan(Announced *announced, const Plan *plan, const Limits *limits)
 static void log_finding(FindingCode code, const Finding *finding, const Plan *plan) {
     static const int PRIORITIES[] = {
         [LEVEL_NOTICE] = LOG_NOTICE, [LEVEL_WARNING] = LOG_WARNING, [LEVEL_ERROR] = LOG_ERR};
-    Level level = finding_level(code);
+    Level level = finding->level;
     AUTO(strings_free) Strings fields = fields_of(finding->message ? FINDING_ID : CLEARED_ID, plan);
     strings_add(&fields, "TIKA_SIZER_CODE=%s", finding_name(code));
     AUTO_FREE char *message = finding->message

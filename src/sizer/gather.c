@@ -29,6 +29,14 @@ typedef struct {
     Readings readings;
 } Pass;
 
+static void note_overrides(const char *root, GatherState *state) {
+    AUTO(java_free) Java java = {0};
+    if (java_read_whole(root, &state->tika, &java) < 0 || !java.main)
+        return;
+    state->overrides = program_overrides(&java, &java.env);
+    state->overrides_known = true;
+}
+
 static int read_tika(Pass *pass, Error *error) {
     const char *root = pass->settings->root;
     const Process *tika = &pass->state->tika;
@@ -43,6 +51,7 @@ static int read_tika(Pass *pass, Error *error) {
         return error_set(error, -ESRCH, "process %d has ended", tika->pid);
     if (r < 0)
         return r;
+    note_overrides(root, pass->state);
     pass->readings.enforced[ENFORCER_PROCESS] = reading;
     pass->gathered->tika = *tika;
     pass->gathered->top = *tika;
@@ -145,12 +154,15 @@ static int settle(Pass *pass, Error *error) {
     return 0;
 }
 
-static void find_command(const Settings *settings, Gathered *gathered) {
+static void find_command(const Settings *settings, GatherState *state, Gathered *gathered) {
     process_table_refresh(settings->root, &gathered->processes);
     AUTO(tree_free) Tree tree = tree_read(settings->root, &gathered->processes, &settings->command);
     const Member *parent = tree_parent(&tree);
     gathered->tika = parent ? parent->process : (Process){0};
     gathered->top = settings->command;
+    state->tika = gathered->tika;
+    if (parent)
+        note_overrides(settings->root, state);
 }
 
 int gather(const Settings *settings, GatherState *state, Gathered *gathered, Error *error) {
@@ -174,7 +186,7 @@ int gather(const Settings *settings, GatherState *state, Gathered *gathered, Err
     if (*state->api.error.text)
         RAISE(&gathered->findings, FINDING_API_UNAVAILABLE, state->api.error.text);
     if (settings->command.pid)
-        find_command(settings, gathered);
+        find_command(settings, state, gathered);
     gathered->limits = state->limits;
     return r;
 }

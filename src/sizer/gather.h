@@ -4,6 +4,7 @@
 #include "limits/merge.h"
 #include "proc/process.h"
 #include "sizer/api.h"
+#include "tika/program.h"
 
 /* What one gathering leaves for the next. */
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
     LastLimits last;
     Process tika;  /* the last one seen */
     Limits limits; /* the last that could be read; all zero before that */
+    bool overrides_known;
+    Overrides overrides; /* those that the last Tika was started with */
 } GatherState;
 
 typedef struct {

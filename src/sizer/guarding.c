@@ -23,12 +23,13 @@ Order guarding_order(const Snapshot *snapshot, const Gathered *gathered, Shape r
         .top = gathered->top,
         .limit_bytes = plan.memory_bytes,
         .trip_bytes = plan.trip_bytes,
-        .share_bytes =
-            plan.fork_heap_bytes + jvm_overhead_bytes(plan.fork_heap_bytes) + plan.budget.external_bytes / plan.forks,
+        .share_bytes = plan.fork_heap_bytes + budget_fork_overhead_bytes(&plan.budget, plan.fork_heap_bytes) +
+                       plan.budget.external_bytes / plan.forks,
         .fresh_bytes = JVM_OVERHEAD_BYTES + plan.fork_initial_heap_bytes,
         .growth_bytes_per_ms = GROWTH_BYTES_PER_MS_AND_THREAD * max_u64(threads, 2),
         .mode = plan.shape.mode,
-        .two_pools = plan.shape.pools > 1,
+        .two_pools = plan.shape.pools > 1 && plan.shape.mode != MODE_WATCHDOG,
+        .parent_parses = request->workload.no_watchdog,
     };
     snprintf(order.cgroup, sizeof order.cgroup, "%s",
              gathered->top.pid ? gathered->enforcing_cgroup[MEMORY] ?: "" : "");

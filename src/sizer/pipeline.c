@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "output/last_limits.h"
 #include "sizer/guarding.h"
+#include "sizer/setup_review.h"
 #include "tika/json_text.h"
 
 enum {
@@ -82,6 +83,8 @@ static Snapshot plan_step(const Inputs *inputs, const State *state, const Gather
     Inputs in_force = *inputs;
     if (state->unguarded || findings_have(&gathered->findings, FINDING_GUARD_BLIND))
         in_force.settings.policy.fixed_heaps = true;
+    if (state->gather.overrides_known)
+        in_force.overrides = state->gather.overrides;
     Snapshot snapshot = snapshot_plan(&in_force, &gathered->limits);
     findings_add_all(&snapshot.findings, &gathered->findings);
     findings_add_all(&snapshot.findings, &state->standing);
@@ -137,6 +140,8 @@ static void observe_step(const Inputs *inputs, State *state, const Gathered *gat
     if (!live_runs(tika))
         return;
     jvm_review_inherited(&tika->java.env, live_sized(tika), &snapshot->findings);
+    setup_review_temp(&inputs->config, &tika->java.env, &tika->java.jvm_args, "/tmp", &snapshot->findings);
+    findings_soften(&snapshot->findings, FINDING_TEMP_ON_TMPFS);
     live_review_wiring(tika, settings->output_dir, &snapshot->findings);
     live_review_fit(tika, &snapshot->request, &snapshot->plan, state->recycling, &snapshot->findings);
 }
@@ -223,6 +228,6 @@ int pipeline_plan(const Inputs *inputs, GatherState *state, Gathered *gathered, 
     gather_await_api(&inputs->settings, state);
     int r = gather(&inputs->settings, state, gathered, error);
     if (r == 0)
-        *snapshot = plan_step(inputs, &(State){0}, gathered);
+        *snapshot = plan_step(inputs, &(State){.gather = *state}, gathered);
     return r;
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "limits/downward.h"
+#include "plan/findings.h"
 #include "plan/request.h"
 #include "proc/process.h"
 #include "tika/version.h"
@@ -16,7 +17,14 @@ typedef struct {
 typedef struct {
     bool set;
     TikaVersion value;
+    bool known; /* from the option, from TIKA_VERSION or from Tika's jars */
+    bool full;  /* the tag of an image with tesseract */
 } VersionChoice;
+
+typedef struct {
+    bool set;
+    bool value;
+} Choice;
 
 typedef struct {
     const char *output_dir; /* absolute */
@@ -36,7 +44,7 @@ typedef struct {
     const char *kube_account_dir;
 
     Policy policy; /* its external_bytes is UNLIMITED unless set */
-    bool ocr;
+    Choice ocr;
     uint64_t heap_bytes; /* for suggest */
 
     bool strict;
@@ -47,8 +55,9 @@ typedef struct {
     const char *tika_url;
     const char *metrics_url;
 
-    uint64_t given;  /* a bit for each option that is set, by its place in the table */
-    char **operands; /* what follows the options, ending in NULL */
+    const Findings *slips; /* what may be mistyped; optional */
+    uint64_t given;        /* a bit for each option that is set, by its place in the table */
+    char **operands;       /* what follows the options, ending in NULL */
 } Settings;
 
 /* Whether --pid names Tika's process. */

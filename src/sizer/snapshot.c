@@ -1,29 +1,45 @@
 #include "sizer/snapshot.h"
 
+#include "base/cleanup.h"
+#include "base/label.h"
 #include "output/plan_json.h"
+#include "plan/remedy.h"
 #include "plan/review.h"
-#include "tika/jvm_options.h"
+#include "sizer/setup_review.h"
 
-static void review_setup(const Inputs *inputs, const Workload *workload, Findings *findings) {
-    const Settings *settings = &inputs->settings;
-    bool beside_tika = inputs->purpose == PURPOSE_WRITE || inputs->purpose == PURPOSE_WATCH;
-    if (beside_tika && process_env_variable(&inputs->env, "KUBERNETES_SERVICE_HOST") &&
-        settings->pid.kind == PID_NONE && !settings_have_other_source(settings))
-        RAISE(findings, FINDING_OWN_CONTAINER, "");
+/* What the sizer infers is budgeted only where there is room for it. Else it would turn a set-up that works into one
+ * with a warning. Returns the limit that would do, as words, if the request had to go without. */
+static char *drop_if_no_room(Request *request, const Request *without) {
+    Troubles tolerated = troubles_of(without) & troubles_beyond_memory(without);
+    if (!(troubles_of(request) & ~tolerated))
+        return NULL;
+    uint64_t limit_bytes = remedy_limit_bytes(request, plan_memory_bytes(&request->limits), tolerated);
+    *request = *without;
+    return limit_bytes ? remedy_set_limit(request, MEMORY, limit_bytes) : str_format("mend the other findings");
+}
 
-    if (workload->mode == MODE_WATCHDOG && (!settings->config_path || workload->fork.heap_bytes))
-        RAISE(findings, FINDING_XML_HEAP_WINS, workload->fork.heap_bytes ? ", and this config has one" : "");
-    jvm_review_inherited(&inputs->env, true, findings);
-    for (char **word = settings->operands; inputs->purpose == PURPOSE_EXEC && *word; word++)
-        if (jvm_argument_bears_on_size(*word))
-            RAISE(findings, FINDING_COMMAND_LINE_WINS, *word);
+static void settle_inferred_charges(const Inputs *inputs, Request *request, Findings *findings) {
+    uint64_t off_heap_bytes = max_u64(request->policy.fork_off_heap_bytes, request->policy.parent_off_heap_bytes);
+    Request without = *request;
+    without.policy.fork_off_heap_bytes = 0;
+    without.policy.parent_off_heap_bytes = 0;
+    AUTO_FREE char *for_off_heap = off_heap_bytes ? drop_if_no_room(request, &without) : NULL;
+    if (for_off_heap)
+        RAISE(findings, FINDING_OFF_HEAP_NOT_BUDGETED, label_mib(off_heap_bytes).text, for_off_heap);
+
+    without = *request;
+    without.policy.external_bytes = 0;
+    AUTO_FREE char *for_ocr = inputs_imply_ocr(inputs) ? drop_if_no_room(request, &without) : NULL;
+    if (for_ocr)
+        RAISE(findings, FINDING_OCR_NOT_BUDGETED, "a -full image runs", for_ocr);
 }
 
 Snapshot snapshot_plan(const Inputs *inputs, const Limits *limits) {
     Snapshot snapshot = {.request = inputs_request(inputs, limits)};
+    settle_inferred_charges(inputs, &snapshot.request, &snapshot.findings);
     snapshot.plan = plan_make(&snapshot.request);
     review_plan(&snapshot.request, &snapshot.plan, &snapshot.findings);
-    review_setup(inputs, &snapshot.request.workload, &snapshot.findings);
+    setup_review(inputs, &snapshot.request, &snapshot.plan, &snapshot.findings);
     return snapshot;
 }
 

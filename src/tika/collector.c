@@ -39,3 +39,15 @@ bool collector_is_ruled_out(const char *options) {
     /* A JVM reads only the last file that is named, and does not start if its default collector is turned off. */
     return strstr(options, "-XX:Flags=") || strstr(options, "-XX:-UseG1GC");
 }
+
+void collector_add_thrift(Strings *options) {
+    strings_add(options, "-XX:MinHeapFreeRatio=10");
+    strings_add(options, "-XX:MaxHeapFreeRatio=30");
+}
+
+bool collector_is_tuned_by(const char *option) {
+    bool other_collector =
+        str_after(option, "-XX:+Use") && str_ends_with(option, "GC") && !str_equal(option, "-XX:+UseG1GC");
+    return other_collector || strstr(option, "HeapFreeRatio=") || str_after(option, "-Xminf") ||
+           str_after(option, "-Xmaxf") || str_after(option, "-XX:VMOptionsFile=");
+}

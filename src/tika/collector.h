@@ -14,3 +14,9 @@ void collector_add_options(Strings *options, const char *path);
 
 /* Whether the user's options, one or several in a string, hold one that cannot stand beside the file. */
 bool collector_is_ruled_out(const char *options);
+
+/* Adds the options that make a fork give up the garbage of one large document before it has taken the next. */
+void collector_add_thrift(Strings *options);
+
+/* Whether an option of the user's chooses a collector or a setting beside which those must not be added. */
+bool collector_is_tuned_by(const char *option);

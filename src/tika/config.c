@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -9,7 +10,6 @@
 #include "base/label.h"
 #include "tika/config_json.h"
 #include "tika/config_xml.h"
-#include "tika/json_text.h"
 #include "tika/jvm_options.h"
 
 static int read_config(const char *path, Text *text, struct stat *file, Error *error) {
@@ -19,9 +19,15 @@ static int read_config(const char *path, Text *text, struct stat *file, Error *e
         return error_input(error, "it is larger than the limit of %s", label_mib(MAX_CONFIG_BYTES).text);
     if (r < 0)
         return error_input(error, "%s", strerror(-r));
-    /* With or without a byte order mark, the first ASCII character comes with a zero byte. */
-    if (strlen(text_str(text)) < min_u64(text->length, 4))
-        return error_input(error, "line 1, column 1: this is UTF-16 or UTF-32; save the file as UTF-8");
+    return 0;
+}
+
+int config_check_jvm_args(const Strings *arguments, Error *error) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < arguments->count; i++)
+        bytes += strlen(arguments->items[i]) + 1;
+    if (arguments->count > MAX_JVM_ARGS || bytes > MAX_JVM_ARGS_BYTES)
+        return error_input(error, "forkedJvmArgs: more than the limit of 4,096 entries and 128 KiB");
     return 0;
 }
 
@@ -34,16 +40,16 @@ static int load(const ConfigSource *source, TikaConfig *config, Error *error) {
     config->workload.pools = 1;
     if (source->version == TIKA_3) {
         config->workload.mode = MODE_WATCHDOG;
-        return source->path ? config_read_xml(text.data, source->env, config, error) : 0;
+        return source->path ? config_read_xml(&text, source->env, config, error) : 0;
     }
     if (!source->path)
-        text_add(&text, "{}");
-    r = json_text_parse(&text, &config->document, error);
-    return r < 0 ? r : config_read_json(source, config, error);
+        text_add(&text, "{\"server\": {}}");
+    return config_read_json(&text, source, config, error);
 }
 
 int config_load(const ConfigSource *source, TikaConfig *config, Error *error) {
     int r = load(source, config, error);
+    malloc_trim(0); /* the parsed config took many times the size of its text */
     if (r < 0) {
         config_free(config);
         return error_context(error, r, "%s", source->path);
@@ -54,7 +60,7 @@ int config_load(const ConfigSource *source, TikaConfig *config, Error *error) {
 }
 
 void config_discard_sizes(TikaConfig *config) {
-    if (!config->document)
+    if (!config->copy.length)
         return; /* Tika 3 reads the XML itself, so what is there stays */
     Strings kept = {0};
     for (size_t i = 0; i < config->jvm_args.count; i++)
@@ -65,12 +71,16 @@ void config_discard_sizes(TikaConfig *config) {
     strings_add_all(&config->resolved_jvm_args, &kept);
     config->jvm_args = kept;
     config->workload.num_clients = 0;
-    config->workload.fork = (JvmSizes){.initial_heap_bytes = config->workload.fork.initial_heap_bytes,
-                                       .shared_heap = config->workload.fork.shared_heap};
+    JvmSizes *sizes = &config->workload.fork;
+    sizes->heap_bytes = 0;
+    sizes->heap_ppm = 0;
+    sizes->max_ram_bytes = 0;
+    sizes->cpus = 0;
 }
 
 void config_free(TikaConfig *config) {
-    json_decref(config->document);
+    text_free(&config->copy);
+    free(config->temp_dir);
     strings_free(&config->jvm_args);
     strings_free(&config->resolved_jvm_args);
     *config = (TikaConfig){0};

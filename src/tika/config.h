@@ -19,14 +19,31 @@ typedef struct {
     bool override;         /* discard the user's count, heap and CPU count */
 } ConfigSource;
 
+/* Linux passes no longer string to a program, and tika.env has them all in one. */
+#define MAX_JVM_ARGS_BYTES (128 * KIB)
+enum { MAX_JVM_ARGS = 4096 };
+
+typedef enum { OCR_UNMENTIONED, OCR_SET_UP, OCR_EXCLUDED } OcrSetting;
+
 typedef struct {
-    json_t *document; /* NULL for Tika 3, whose XML is never written again */
+    Text copy;        /* with gaps for the plan's values; empty for Tika 3, whose XML is never written again */
     struct stat file; /* zeros without a file */
     Workload workload;
+    bool allow_pipes;
+    bool both_pools;           /* the endpoints need the sync pool and the async one */
     Strings jvm_args;          /* forkedJvmArgs as written, less what was discarded */
     Strings resolved_jvm_args; /* the same, with the placeholders resolved that bear on size */
+    OcrSetting ocr;
+    char *temp_dir; /* pipes.tempDirectory */
     uint64_t metrics_port;
+
+    /* Why this version of Tika would not start from the file as it is, and the way out. NULL if it would. */
+    const char *refusal;
+    const char *refusal_fix;
 } TikaConfig;
+
+/* For the readers: refuses a list of JVM arguments that is past its limits. */
+int config_check_jvm_args(const Strings *arguments, Error *error);
 
 /* Fills *config, which must be empty, or leaves it so. */
 int config_load(const ConfigSource *source, TikaConfig *config, Error *error);

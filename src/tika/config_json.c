@@ -1,12 +1,17 @@
 #include "tika/config_json.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/quantity.h"
+#include "tika/config_copy.h"
+#include "tika/json_text.h"
 #include "tika/jvm_options.h"
+#include "tika/program.h"
 
 #define PLACEHOLDER "${env:"
+#define OCR_PARSER "tesseract-ocr-parser"
 
 typedef struct {
     const char *name;
@@ -87,36 +92,30 @@ static int read_strings(const Section *section, const char *key, Strings *string
     return 0;
 }
 
-/* The server starts one pool for the endpoints that answer at once, and another for /async. */
-static int read_pools(const Section *server, uint64_t *pools, Error *error) {
+static int read_pools(const Section *server, TikaConfig *config, Error *error) {
     AUTO(strings_free) Strings endpoints = {0};
-    bool allow_pipes = false;
+    AUTO(text_free) Text list = {0};
     int r = read_strings(server, "endpoints", &endpoints, error);
     if (r == 0)
-        r = read_boolean(server, "allowPipes", &allow_pipes, error);
-    if (r < 0)
-        return r;
-
-    bool sync = endpoints.count == 0;
-    bool async = endpoints.count == 0;
-    for (size_t i = 0; i < endpoints.count; i++) {
-        AUTO(text_free) Text name = {0};
-        r = resolve(endpoints.items[i], server->env, &name, error);
+        r = read_boolean(server, "allowPipes", &config->allow_pipes, error);
+    for (size_t i = 0; i < endpoints.count && r == 0; i++) {
+        r = resolve(endpoints.items[i], server->env, &list, error);
         if (r < 0)
             return error_context(error, r, "server.endpoints[%zu]", i);
-        sync = sync || str_lists("tika rmeta meta unpack detect pipes", " ", name.data);
-        async = async || str_equal(name.data, "async");
+        text_add(&list, ",");
     }
-    *pools = sync && async && allow_pipes ? 2 : 1;
-    return 0;
+    config->both_pools = program_needs_both_pools(text_str(&list));
+    return r;
 }
 
 /* A placeholder that cannot bear on size, such as a password, is Tika's to resolve. */
 static int resolve_if_size(const char *argument, const ProcessEnv *env, Text *resolved, Error *error) {
     const char *placeholder = strstr(argument, PLACEHOLDER);
     AUTO_FREE char *prefix = str_format("%.*s", placeholder ? (int)(placeholder - argument) : 0, argument);
-    if (jvm_prefix_may_set_size(prefix))
-        return resolve(argument, env, resolved, error);
+    int r = jvm_prefix_may_set_size(prefix) ? resolve(argument, env, resolved, error) : -EINVAL;
+    if (r == 0 || (jvm_prefix_may_set_size(prefix) && jvm_size_is_required(prefix)))
+        return r;
+    text_free(resolved);
     text_add(resolved, "%s", argument);
     return 0;
 }
@@ -125,6 +124,8 @@ static int read_jvm_args(const Section *pipes, bool override, TikaConfig *config
     AUTO(strings_free) Strings arguments = {0};
     AUTO(jvm_options_free) JvmOptions options = {0};
     int r = read_strings(pipes, "forkedJvmArgs", &arguments, error);
+    if (r == 0)
+        r = config_check_jvm_args(&arguments, error);
     if (r < 0)
         return r;
 
@@ -146,26 +147,99 @@ static int read_jvm_args(const Section *pipes, bool override, TikaConfig *config
     return 0;
 }
 
-int config_read_json(const ConfigSource *source, TikaConfig *config, Error *error) {
+static bool array_has(const json_t *array, const char *string) {
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (str_equal(json_string_value(json_array_get(array, i)) ?: "", string))
+            return true;
+    return false;
+}
+
+/* A parser that is excluded from the default set and then listed is one with settings of its own. */
+static OcrSetting read_ocr(const json_t *parsers) {
+    OcrSetting setting = array_has(parsers, OCR_PARSER) ? OCR_SET_UP : OCR_UNMENTIONED;
+    for (size_t i = 0; i < json_array_size(parsers) && setting != OCR_SET_UP; i++) {
+        const json_t *entry = json_array_get(parsers, i);
+        const json_t *ocr = member(entry, OCR_PARSER);
+        if (ocr)
+            return json_is_true(member(ocr, "skipOcr")) ? OCR_EXCLUDED : OCR_SET_UP;
+        if (array_has(member(member(entry, "default-parser"), "exclude"), OCR_PARSER))
+            setting = OCR_EXCLUDED;
+    }
+    return setting;
+}
+
+/* Our limits must agree with a maxInlineBytes of the user's, so beside one that cannot be read we set none. */
+static void read_inline_limit(const Section *pipes, TikaVersion version, Workload *workload) {
+    AUTO(text_free) Text text = {0};
+    const json_t *value = member(pipes->object, "maxInlineBytes");
+    uint64_t bytes = 0;
+    bool readable = value && spell(value, pipes->env, &text, &(Error){0}) == 0 &&
+                    parse_integer(str_trim(text.data), &bytes) == 0 && bytes <= INT32_MAX;
+    workload->has_payload_limits = version != TIKA_4_EARLY && (!value || readable);
+    workload->max_inline_bytes = readable ? bytes + 1 : 0;
+}
+
+static void judge_for_4_0(const Section *server, bool has_comments, TikaConfig *config) {
+    config->refusal_fix = "start Tika from the sizer's copy, which mends that";
+    if (member(server->object, "metricsPort")) {
+        config->refusal = "Tika 4.0 does not start from this config, as it has server.metricsPort";
+        config->refusal_fix = "take it out, or run Tika 4.1 or later";
+    } else if (has_comments) {
+        config->refusal = "Tika 4.0's server does not start from this config, as it has comments";
+    } else if (!server->object) {
+        config->refusal = "Tika 4.0's server does not start from this config, as it has no \"server\" object";
+    }
+}
+
+static int read_sections(const Section *pipes, const Section *server, const ConfigSource *source, TikaConfig *config,
+                         Error *error) {
     Workload *workload = &config->workload;
-    Section pipes = {"pipes", member(config->document, "pipes"), source->env};
-    Section server = {"server", member(config->document, "server"), source->env};
-    if (pipes.object && !json_is_object(pipes.object))
+    if (pipes->object && !json_is_object(pipes->object))
         return error_input(error, "pipes: must be an object");
-    if (server.object && !json_is_object(server.object))
+    if (server->object && !json_is_object(server->object))
         return error_input(error, "server: must be an object");
 
     /* The plan does not depend on the port, so a bad one is Tika's to refuse. */
-    read_number(&server, "metricsPort", UINT16_MAX, &config->metrics_port, &(Error){0});
+    read_number(server, "metricsPort", UINT16_MAX, &config->metrics_port, &(Error){0});
+    read_inline_limit(pipes, source->version, workload);
+    str_assign(&config->temp_dir, json_string_value(member(pipes->object, "tempDirectory")));
 
     bool shared = false;
-    int r = read_boolean(&pipes, "useSharedServer", &shared, error);
+    int r = read_boolean(pipes, "useSharedServer", &shared, error);
     workload->mode = shared ? MODE_SHARED : MODE_PER_CLIENT;
     if (r == 0 && !source->override)
-        r = read_number(&pipes, "numClients", MAX_CLIENTS, &workload->num_clients, error);
+        r = read_number(pipes, "numClients", MAX_CLIENTS, &workload->num_clients, error);
     if (r == 0)
-        r = read_number(&pipes, "maxIpcPayloadBytes", INT32_MAX, &workload->max_payload_bytes, error);
+        r = read_number(pipes, "maxIpcPayloadBytes", INT32_MAX, &workload->max_payload_bytes, error);
     if (r == 0)
-        r = read_pools(&server, &workload->pools, error);
-    return r < 0 ? r : read_jvm_args(&pipes, source->override, config, error);
+        r = read_pools(server, config, error);
+    return r < 0 ? r : read_jvm_args(pipes, source->override, config, error);
+}
+
+int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config, Error *error) {
+    const Workload *workload = &config->workload;
+    json_auto_t *document = NULL;
+    /* With or without a byte order mark, the first ASCII character comes with a zero byte. */
+    if (strlen(text_str(text)) < min_u64(text->length, 4))
+        return error_input(error, "line 1, column 1: this is UTF-16 or UTF-32; save the file as UTF-8");
+    uint64_t hash_with_comments = str_hash(text_str(text));
+    int r = json_text_parse(text, &document, error);
+    Section pipes = {.name = "pipes", .object = member(document, "pipes"), .env = source->env};
+    Section server = {.name = "server", .object = member(document, "server"), .env = source->env};
+    if (r == 0)
+        r = read_sections(&pipes, &server, source, config, error);
+    if (r < 0)
+        return r;
+
+    config->ocr = read_ocr(member(document, "parsers"));
+    if (source->version == TIKA_4_0)
+        judge_for_4_0(&server, str_hash(text->data) != hash_with_comments, config);
+    bool gaps[GAP_COUNT] = {
+        [GAP_NUM_CLIENTS] = true,
+        [GAP_JVM_ARGS] = true,
+        [GAP_MAX_PAYLOAD] = workload->has_payload_limits && !workload->max_payload_bytes,
+        [GAP_MAX_INLINE] = workload->has_payload_limits && !workload->max_inline_bytes,
+    };
+    config->copy = config_copy_make(document, gaps);
+    return 0;
 }

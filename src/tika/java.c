@@ -22,6 +22,24 @@ static Role role_of(const char *main) {
     return str_ends_with(main, ".TikaServerProcess") ? ROLE_SERVER : ROLE_TIKA;
 }
 
+void java_parse(char *const *words, size_t count, Java *java) {
+    size_t at = 0;
+    for (; at < count && (words[at][0] == '-' || words[at][0] == '@'); at++) {
+        if (str_lists("-cp -classpath --class-path", " ", words[at]) && at + 1 < count)
+            str_assign(&java->class_path, words[at + 1]);
+        if (takes_next_word(words[at]))
+            at++;
+        else if (!str_equal(words[at], "-jar"))
+            strings_add(&java->jvm_args, "%s", words[at]);
+    }
+    if (at < count) {
+        str_assign(&java->main, words[at++]);
+        java->role = role_of(java->main);
+    }
+    for (; at < count; at++)
+        strings_add(&java->program_args, "%s", words[at]);
+}
+
 int java_read(const char *root, const Process *process, Java *java) {
     AUTO(strings_free) Strings words = {0};
     int r = process_strings(root, process->pid, "cmdline", &words);
@@ -31,17 +49,7 @@ int java_read(const char *root, const Process *process, Java *java) {
         return -ENOEXEC;
 
     *java = (Java){.process = *process, .env.proc_dir = process_dir(root, process->pid)};
-    size_t at = 1;
-    for (; at < words.count && (words.items[at][0] == '-' || words.items[at][0] == '@'); at++) {
-        if (takes_next_word(words.items[at]))
-            at++;
-        else if (!str_equal(words.items[at], "-jar"))
-            strings_add(&java->jvm_args, "%s", words.items[at]);
-    }
-    if (at < words.count)
-        java->role = role_of(words.items[at++]);
-    for (; at < words.count; at++)
-        strings_add(&java->program_args, "%s", words.items[at]);
+    java_parse(words.items + 1, words.count - 1, java);
     return 0;
 }
 
@@ -54,21 +62,29 @@ int java_read_whole(const char *root, const Process *process, Java *java) {
 
 void java_free(Java *java) {
     process_env_free(&java->env);
+    free(java->main);
+    free(java->class_path);
     strings_free(&java->jvm_args);
     strings_free(&java->program_args);
     *java = (Java){0};
 }
 
+const char *java_option_at(char *const *words, size_t count, const char *short_name, const char *long_name) {
+    const char *rest = str_after(words[0], long_name) ?: str_after(words[0], long_name + 1);
+    if (rest && *rest && *rest != '=')
+        return NULL;
+    rest = rest ?: str_after(words[0], short_name);
+    if (!rest || !*rest)
+        return rest && count > 1 ? words[1] : NULL;
+    return rest + (*rest == '=');
+}
+
 const char *java_option(const Java *java, const char *short_name, const char *long_name) {
     const Strings *words = &java->program_args;
-    for (size_t i = 0; i < words->count; i++) {
-        const char *rest = str_after(words->items[i], long_name) ?: str_after(words->items[i], short_name);
-        if (rest && *rest == '=')
-            return rest + 1;
-        if (rest && !*rest && i + 1 < words->count)
-            return words->items[i + 1];
-    }
-    return NULL;
+    const char *value = NULL;
+    for (size_t i = 0; i < words->count && !value; i++)
+        value = java_option_at(words->items + i, words->count - i, short_name, long_name);
+    return value;
 }
 
 static bool is_tika(const char *root, const Process *process) {

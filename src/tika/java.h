@@ -15,8 +15,13 @@ typedef struct {
     Role role;
     ProcessEnv env;
     Strings jvm_args;     /* before the main class or jar */
+    char *main;           /* the main class or jar, or NULL */
+    char *class_path;     /* NULL unless an option gives it */
     Strings program_args; /* after it */
 } Java;
+
+/* Takes the words that follow "java" into *java. */
+void java_parse(char *const *words, size_t count, Java *java);
 
 /* Fills *java, which must be empty, or leaves it so. -ENOEXEC for a process that is no JVM. */
 int java_read(const char *root, const Process *process, Java *java);
@@ -26,7 +31,11 @@ int java_read_whole(const char *root, const Process *process, Java *java);
 
 void java_free(Java *java);
 
-/* The value of a program option, as in `-c FILE`, `--config FILE` or `--config=FILE`, or NULL. */
+/* The value of the option that starts at `words`, in any form that Tika takes: `-c FILE`, `-cFILE`, `-config FILE` or
+ * `--config=FILE`. It points into one of the words, and is NULL for another option. */
+const char *java_option_at(char *const *words, size_t count, const char *short_name, const char *long_name);
+
+/* The value of the first such program option, which is the one that Tika takes, or NULL. */
 const char *java_option(const Java *java, const char *short_name, const char *long_name);
 
 /* Finds the one Tika that runs. -ESRCH when there is none. */

@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/units.h"
+
+#define MAX_INDENTED_BYTES (2 * MIB)
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
@@ -48,11 +51,30 @@ static void blank(char *at, const char *end) {
         *at = *at == '\n' ? '\n' : ' ';
 }
 
+typedef struct {
+    int depth;
+    unsigned values;
+    unsigned containers;
+} Tally;
+
+/* Takes a character outside strings and comments. Returns the limit that it passes, or NULL. */
+static const char *count(Tally *tally, char character) {
+    bool opens = character == '{' || character == '[';
+    tally->depth += opens - (character == '}' || character == ']');
+    tally->containers += opens;
+    tally->values += opens || character == ',';
+    if (tally->depth > MAX_CONFIG_DEPTH)
+        return "nested more than 100 levels deep";
+    if (tally->containers > MAX_CONFIG_CONTAINERS)
+        return "more objects and arrays than the limit of 20,000";
+    return tally->values > MAX_CONFIG_VALUES ? "more values than the limit of 50,000" : NULL;
+}
+
 /* Turns comments into spaces, so that places stay true, and refuses what jansson would not explain. */
 static int blank_comments(char *start, Error *error) {
     bool begun = false;
     const char *comma = NULL; /* set while only spaces and comments have followed it */
-    int depth = 0;
+    Tally tally = {0};
     for (char *at = start; *at; at++) {
         char *end = comment_end(at);
         if (!end)
@@ -62,13 +84,13 @@ static int blank_comments(char *start, Error *error) {
             continue;
 
         bool closes = *at == '}' || *at == ']';
-        depth += (*at == '{' || *at == '[') - closes;
+        const char *passed = count(&tally, *at);
         if (!begun && *at != '{')
             return error_at(error, start, at, not_an_object(at));
         if (*at == '#')
             return error_at(error, start, at, "a comment starts with // or /*, not with #");
-        if (depth > MAX_CONFIG_DEPTH)
-            return error_at(error, start, at, "nested more than 100 levels deep");
+        if (passed)
+            return error_at(error, start, at, passed);
         if (closes && comma)
             return error_at(error, start, comma, "a trailing comma, which Tika refuses");
         begun = true;
@@ -118,16 +140,29 @@ int json_text_parse(Text *text, json_t **document, Error *error) {
     return 0;
 }
 
-void json_text_add(Text *text, const json_t *document) {
-    /* At full precision 0.1 comes out as 0.10000000000000001, so take the least that keeps every value. */
-    for (size_t digits = DBL_DIG;; digits++) {
-        AUTO_FREE char *dump = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(digits));
-        if (!dump)
-            abort();
-        json_auto_t *read_back = json_loads(dump, JSON_ALLOW_NUL, NULL);
-        if (digits == DBL_DECIMAL_DIG || json_equal(read_back, document)) {
-            text_add(text, "%s\n", dump);
-            return;
-        }
+/* At full precision 0.1 comes out as 0.10000000000000001, so this finds the least that keeps every value. */
+static int digits_needed(json_t *value, int digits) { /* NOLINT(misc-no-recursion) */
+    for (char spelled[32]; json_is_real(value) && digits < DBL_DECIMAL_DIG; digits++) {
+        snprintf(spelled, sizeof spelled, "%.*g", digits, json_real_value(value));
+        if (strtod(spelled, NULL) == json_real_value(value))
+            break;
     }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        digits = digits_needed(json_array_get(value, i), digits);
+    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member))
+        digits = digits_needed(json_object_iter_value(member), digits);
+    return digits;
+}
+
+static int append(const char *bytes, size_t length, void *text) {
+    text_append(text, bytes, length);
+    return 0;
+}
+
+void json_text_add(Text *text, json_t *document) {
+    size_t flags = JSON_REAL_PRECISION((size_t)digits_needed(document, DBL_DIG));
+    bool too_large = json_dumpb(document, NULL, 0, flags | JSON_INDENT(2)) > MAX_INDENTED_BYTES;
+    if (json_dump_callback(document, append, text, flags | (too_large ? JSON_COMPACT : JSON_INDENT(2))) < 0)
+        abort();
+    text_add(text, "\n");
 }

@@ -8,13 +8,17 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/units.h"
+#include "plan/constants.h"
+#include "tika/collector.h"
 #include "tika/jvm_quoting.h"
 
 #define MAX_ARGFILE_BYTES MIB
 
-/* Left alone, a JVM takes a quarter of what it sees, and stops short of losing compressed pointers. */
+/* Left alone, a JVM takes a quarter of what it sees, and stops short of losing compressed pointers. Where any share
+ * comes to less than 124.8 MiB, which it rounds up, it takes that much, but never above half of what it sees. */
 #define DEFAULT_HEAP_DIVISOR 4
 #define DEFAULT_HEAP_MAX_BYTES (30688 * MIB)
+#define DEFAULT_HEAP_MIN_BYTES (126 * MIB)
 
 #define VARIABLE_READ_LAST "_JAVA_OPTIONS"
 
@@ -40,17 +44,25 @@ typedef struct {
     const char *prefix;
     int (*parse)(const char *string, uint64_t *value);
     size_t field;
+    bool sets_size; /* the largest heap or the CPU count, which a plan decides */
 } Flag;
 
 static const Flag FLAGS[] = {
-    {"-Xmx", parse_heap, offsetof(JvmSizes, heap_bytes)},
-    {"-XX:MaxHeapSize=", parse_heap, offsetof(JvmSizes, heap_bytes)},
-    {"-XX:MaxRAMPercentage=", parse_percentage, offsetof(JvmSizes, heap_ppm)},
-    {"-XX:MaxRAMFraction=", parse_fraction, offsetof(JvmSizes, heap_ppm)},
-    {"-XX:MaxRAM=", parse_jvm_size, offsetof(JvmSizes, max_ram_bytes)},
-    {"-Xms", parse_jvm_size, offsetof(JvmSizes, initial_heap_bytes)},
-    {"-XX:InitialHeapSize=", parse_jvm_size, offsetof(JvmSizes, initial_heap_bytes)},
-    {"-XX:ActiveProcessorCount=", parse_processors, offsetof(JvmSizes, cpus)},
+    {"-Xmx", parse_heap, offsetof(JvmSizes, heap_bytes), true},
+    {"-mx", parse_heap, offsetof(JvmSizes, heap_bytes), true},
+    {"-XX:MaxHeapSize=", parse_heap, offsetof(JvmSizes, heap_bytes), true},
+    {"-XX:MaxRAMPercentage=", parse_percentage, offsetof(JvmSizes, heap_ppm), true},
+    {"-XX:MaxRAMFraction=", parse_fraction, offsetof(JvmSizes, heap_ppm), true},
+    {"-XX:MaxRAM=", parse_jvm_size, offsetof(JvmSizes, max_ram_bytes), true},
+    {"-XX:ActiveProcessorCount=", parse_processors, offsetof(JvmSizes, cpus), true},
+    {"-Xms", parse_jvm_size, offsetof(JvmSizes, initial_heap_bytes), false},
+    {"-ms", parse_jvm_size, offsetof(JvmSizes, initial_heap_bytes), false},
+    {"-XX:InitialHeapSize=", parse_jvm_size, offsetof(JvmSizes, initial_heap_bytes), false},
+    {"-XX:MinHeapSize=", parse_jvm_size, offsetof(JvmSizes, initial_heap_bytes), false},
+    {"-XX:InitialRAMPercentage=", parse_percentage, offsetof(JvmSizes, initial_heap_ppm), false},
+    {"-XX:SoftMaxHeapSize=", parse_jvm_size, offsetof(JvmSizes, soft_heap_bytes), false},
+    {"-XX:MaxDirectMemorySize=", parse_jvm_size, offsetof(JvmSizes, direct_bytes), false},
+    {"-XX:MaxMetaspaceSize=", parse_jvm_size, offsetof(JvmSizes, metaspace_bytes), false},
 };
 
 static const Flag *find_flag(const char *argument) {
@@ -62,18 +74,19 @@ static const Flag *find_flag(const char *argument) {
 
 bool jvm_argument_sets_size(const char *argument) {
     const Flag *flag = find_flag(argument);
-    return flag && flag->field != offsetof(JvmSizes, initial_heap_bytes);
-}
-
-bool jvm_argument_bears_on_size(const char *argument) {
-    return find_flag(argument) != NULL;
+    return flag && flag->sets_size;
 }
 
 bool jvm_prefix_may_set_size(const char *prefix) {
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++)
         if (str_after(FLAGS[i].prefix, prefix))
             return true;
-    return jvm_argument_bears_on_size(prefix);
+    return find_flag(prefix) != NULL;
+}
+
+bool jvm_size_is_required(const char *prefix) {
+    const Flag *flag = find_flag(prefix);
+    return !flag || flag->sets_size || flag->field == offsetof(JvmSizes, initial_heap_bytes);
 }
 
 static int add_literal(JvmOptions *options, const char *argument, const char *file) {
@@ -84,13 +97,20 @@ static int add_literal(JvmOptions *options, const char *argument, const char *fi
     if (str_equal(argument, "-XX:+UseZGC") || str_equal(argument, "-XX:-UseZGC"))
         options->sizes.shared_heap = str_after(argument, "-XX:+") != NULL;
 
+    options->sizes.tunes_collector |= collector_is_tuned_by(argument);
+
     const Flag *flag = find_flag(argument);
     uint64_t value = 0;
     if (!flag)
         return 0;
     if (flag->parse(str_after(argument, flag->prefix), &value) < 0)
-        return -EINVAL;
-    *(uint64_t *)(void *)((char *)&options->sizes + flag->field) = value;
+        return jvm_size_is_required(argument) ? -EINVAL : 0;
+    uint64_t *field = (void *)((char *)&options->sizes + flag->field);
+    /* The smallest heap and the initial one are two flags, and the heap must be above both. */
+    *field = str_after(argument, "-XX:") && flag->field == offsetof(JvmSizes, initial_heap_bytes)
+                 ? max_u64(*field, value)
+                 : value;
+    options->sizes.has_fraction |= flag->parse == parse_fraction;
     if (flag->field == offsetof(JvmSizes, heap_bytes)) {
         str_assign(&options->heap_file, file);
         options->heap_variable = options->variable;
@@ -121,14 +141,13 @@ static void add_all(JvmOptions *options, const ProcessEnv *env, const Strings *a
         jvm_options_add(options, env, arguments->items[i]);
 }
 
-static Strings variable_words(const ProcessEnv *env, const char *name) {
-    Strings words = {0};
-    jvm_split_arguments(process_env_variable(env, name) ?: "", SYNTAX_OF_VARIABLE, &words);
-    return words;
+static void add_variable_words(const ProcessEnv *env, const char *name, Strings *words) {
+    jvm_split_arguments(process_env_variable(env, name) ?: "", SYNTAX_OF_VARIABLE, words);
 }
 
 static void add_variable(JvmOptions *options, const ProcessEnv *env, const char *name) {
-    AUTO(strings_free) Strings words = variable_words(env, name);
+    AUTO(strings_free) Strings words = {0};
+    add_variable_words(env, name, &words);
     options->variable = name;
     add_all(options, env, &words);
     options->variable = NULL;
@@ -149,18 +168,49 @@ void jvm_options_free(JvmOptions *options) {
 }
 
 uint64_t jvm_heap_bytes(const JvmSizes *sizes, uint64_t visible_bytes) {
-    uint64_t default_bytes = round_down((sizes->max_ram_bytes ?: visible_bytes) / DEFAULT_HEAP_DIVISOR, MIB);
-    /* An -Xms above the default raises it. */
-    default_bytes = max_u64(min_u64(default_bytes, DEFAULT_HEAP_MAX_BYTES), sizes->initial_heap_bytes);
-    return jvm_sizes_heap(sizes, visible_bytes) ?: default_bytes;
+    if (sizes->heap_bytes)
+        return sizes->heap_bytes;
+    uint64_t seen_bytes = sizes->max_ram_bytes ?: visible_bytes;
+    uint64_t default_bytes = min_u64(round_down(seen_bytes / DEFAULT_HEAP_DIVISOR, MIB), DEFAULT_HEAP_MAX_BYTES);
+    uint64_t share_bytes = max_u64(jvm_sizes_heap(sizes, visible_bytes) ?: default_bytes, DEFAULT_HEAP_MIN_BYTES);
+    uint64_t half_bytes = divide_up(seen_bytes / 2, 2 * MIB) * 2 * MIB;
+    /* An -Xms above either raises it. */
+    return max_u64(seen_bytes < 250 * MIB ? half_bytes : share_bytes, sizes->initial_heap_bytes);
+}
+
+uint64_t jvm_floor_bytes(const JvmSizes *sizes) {
+    return sizes->heap_bytes ? 0 : max_u64(sizes->initial_heap_bytes, sizes->soft_heap_bytes);
+}
+
+uint64_t jvm_off_heap_bytes(const JvmSizes *sizes) {
+    uint64_t metaspace_bytes = max_u64(sizes->metaspace_bytes, USUAL_METASPACE_BYTES) - USUAL_METASPACE_BYTES;
+    return divide_up(min_u64(sizes->direct_bytes + metaspace_bytes, 1024 * GIB), MIB) * MIB;
+}
+
+static void add_users(JvmOptions *options, const ProcessEnv *env, const Strings *arguments) {
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!str_ends_with(arguments->items[i], "/" PARENT_ARGS_NAME))
+            jvm_options_add(options, env, arguments->items[i]);
+}
+
+JvmSizes jvm_users_sizes(const ProcessEnv *env, const Strings *arguments, Stretch stretch) {
+    AUTO(jvm_options_free) JvmOptions options = {0};
+    AUTO(strings_free) Strings words = {0};
+    if (stretch == STRETCH_ALL) {
+        add_variable_words(env, "JAVA_TOOL_OPTIONS", &words);
+        add_variable_words(env, "JDK_JAVA_OPTIONS", &words);
+    }
+    strings_add_all(&words, arguments);
+    add_variable_words(env, VARIABLE_READ_LAST, &words);
+    add_users(&options, env, &words);
+    return options.sizes;
 }
 
 static bool variable_sets_size(const ProcessEnv *env, const char *name) {
-    AUTO(strings_free) Strings words = variable_words(env, name);
+    AUTO(strings_free) Strings words = {0};
     AUTO(jvm_options_free) JvmOptions options = {0};
-    for (size_t i = 0; i < words.count; i++)
-        if (!str_ends_with(words.items[i], "/" PARENT_ARGS_NAME))
-            jvm_options_add(&options, env, words.items[i]);
+    add_variable_words(env, name, &words);
+    add_users(&options, env, &words);
     const JvmSizes *sizes = &options.sizes;
     return sizes->heap_bytes || sizes->heap_ppm || sizes->initial_heap_bytes || sizes->cpus;
 }

@@ -30,11 +30,23 @@ void jvm_options_free(JvmOptions *options);
 /* Whether the argument itself sets the largest heap or the CPU count. */
 bool jvm_argument_sets_size(const char *argument);
 
-/* The same, with the initial heap. */
-bool jvm_argument_bears_on_size(const char *argument);
-
 /* Whether an argument that starts this way could still turn out to bear on size. */
 bool jvm_prefix_may_set_size(const char *prefix);
+
+/* Whether no plan can be made without its value. A limit outside the heap can be left out. */
+bool jvm_size_is_required(const char *prefix);
+
+/* Where the user's options are taken from: the first variable, or `arguments`. _JAVA_OPTIONS always comes last. */
+typedef enum { STRETCH_ALL, STRETCH_FROM_ARGUMENTS } Stretch;
+
+/* What the user's own options say, without our parent.args. */
+JvmSizes jvm_users_sizes(const ProcessEnv *env, const Strings *arguments, Stretch stretch);
+
+/* The -Xmx that an earlier option must give for a JVM with these to start. */
+uint64_t jvm_floor_bytes(const JvmSizes *sizes);
+
+/* What these options let a JVM hold beyond its heap and its usual overhead. */
+uint64_t jvm_off_heap_bytes(const JvmSizes *sizes);
 
 /* The heap of a JVM with these options, its default included. */
 uint64_t jvm_heap_bytes(const JvmSizes *sizes, uint64_t visible_bytes);

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "plan/constants.h"
 #include "plan/elastic.h"
+#include "plan/payload.h"
 #include "tika/jvm_options.h"
 
 enum { EARLY_DEFAULT_CLIENTS = 4 };
@@ -53,11 +54,11 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
         .mode = workload->mode,
         .pools = workload->pools,
         .num_clients = workload->num_clients ?: default_clients(launch->version, host_cores),
-        .parent_heap_bytes =
-            workload->mode == MODE_WATCHDOG ? WATCHDOG_HEAP_BYTES : jvm_heap_bytes(&parent, plan.memory_bytes),
+        .parent_heap_bytes = workload->mode == MODE_WATCHDOG ? watchdog_heap_bytes(workload)
+                                                             : jvm_heap_bytes(&parent, plan.memory_bytes),
     };
 
-    strings_add_all(fork_args, &launch->config->resolved_jvm_args);
+    strings_add_all(fork_args, workload->no_watchdog ? launch->parent_args : &launch->config->resolved_jvm_args);
     if (workload->mode == MODE_PER_CLIENT)
         inject(launch->version, host_cores, plan.shape.num_clients, fork_args);
 
@@ -66,6 +67,8 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
     plan.fork_cpus = fork.cpus ?: plan.cores;
     plan.fork_ceiling_bytes = plan.fork_heap_bytes;
     plan.parent_ceiling_bytes = plan.shape.parent_heap_bytes;
+    if (workload->has_payload_limits)
+        plan.max_payload_bytes = workload->max_payload_bytes ?: DEFAULT_PAYLOAD_BYTES;
     plan_account(&plan, &request->policy);
     return plan;
 }

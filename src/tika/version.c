@@ -23,11 +23,14 @@ int tika_version_parse(const char *string, TikaVersion *version) {
     unsigned long major = strtoul(tag, &rest, 10);
     if (*rest && *rest != '.' && *rest != '-')
         return -EINVAL;
-    if (major < 3)
+    if (major < 2)
         return -ERANGE;
 
-    if (major == 3)
+    unsigned long minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+    if (major <= 3)
         *version = TIKA_3;
+    else if (major == 4 && (minor == 1 || minor == 2))
+        *version = TIKA_4_1;
     else if (major > 4 || !str_after(rest, ".0"))
         *version = TIKA_NEWEST;
     else if (strcasestr(rest, "alpha") || strcasestr(rest, "beta") || str_after(rest, ".0.0-SNAPSHOT"))
@@ -38,7 +41,10 @@ int tika_version_parse(const char *string, TikaVersion *version) {
 }
 
 const char *tika_version_name(TikaVersion version) {
-    static const char *const NAMES[] = {
-        [TIKA_3] = "3", [TIKA_4_EARLY] = "4.0 alpha or beta", [TIKA_4_0] = "4.0", [TIKA_4_1] = "4.1 or later"};
+    static const char *const NAMES[] = {[TIKA_3] = "3",
+                                        [TIKA_4_EARLY] = "4.0 alpha or beta",
+                                        [TIKA_4_0] = "4.0",
+                                        [TIKA_4_1] = "4.1 or later",
+                                        [TIKA_4_3] = "4.1 or later"};
     return NAMES[version];
 }

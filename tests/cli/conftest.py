@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.fakes import Machine
+from support.jdks import java  # noqa: F401
 from support.stand_in import Launcher
 
 

@@ -47,7 +47,7 @@ def test_each_version_is_modelled(config, cpus, memory, version, pipes, expected
     options = ("--cpus", cpus, "--memory", memory, *config({"pipes": pipes}))
     result = check(*options, "--tika-version", version)
     assert sizes(result) == expected
-    assert result["sized"] == plan(*options)
+    assert result["sized"] == plan(*options, "--tika-version", version)
 
 
 def test_tika_3_has_one_child_with_the_jvms_default_heap():

@@ -5,14 +5,12 @@ Each test runs on the java on PATH and on every JDK in /usr/lib/jvm.
 
 import json
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from support import sizer
-from support.project import MIB, missing, wait_for
+from support.jdks import flags_of
+from support.project import MIB, wait_for
 
 LIMITS = ("--cpus", 2, "--memory", "1Gi")
 VARIABLES = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
@@ -40,26 +38,8 @@ CHOICES = {
 }
 
 
-def installed_javas():
-    found = [shutil.which("java"), *Path("/usr/lib/jvm").glob("*/bin/java")]
-    return sorted({Path(java).resolve() for java in found if java})
-
-
-@pytest.fixture(params=installed_javas() or [None], ids=lambda java: java and java.parents[1].name)
-def java(request):
-    return request.param or missing("java")
-
-
 def write_guarded(out, *options, env=None):
     sizer.run("exec", "--guard", "--output-dir", out, *LIMITS, *options, "--", "true", env=env)
-
-
-def flags_of(java, arguments, env):
-    """The flags in force in a JVM, or None if it does not start."""
-    command = [java, *arguments, "-XX:+PrintFlagsFinal", "-version"]
-    done = subprocess.run(command, env=sizer.environment(env), capture_output=True, text=True, timeout=120)
-    flags = dict(re.findall(r"^ *\w+ (\w+) += (\S*)", done.stdout, re.MULTILINE))
-    return flags if done.returncode == 0 else None
 
 
 def start(java, out, place=None, options=""):
@@ -183,3 +163,12 @@ def test_the_settings_outlast_the_guard_and_ready_needs_them(out):
         lambda: sizer.run("write", "--output-dir", out, *LIMITS, status=None).returncode == 0, "the lock"
     )
     assert (out / "collector.flags").read_text() == settings
+
+
+def test_a_small_containers_forks_keep_little_heap_free_unless_the_user_says_otherwise(java, out):
+    def most_free(env):
+        sizer.run("exec", "--guard", "--output-dir", out, *LIMITS, "--", java, "Missing", env=env, status=1)
+        return flags_of(java, [f"@{sizer.argfile_of(out)}"], env)["MaxHeapFreeRatio"]
+
+    assert most_free({}) == "30"
+    assert most_free({"JAVA_TOOL_OPTIONS": "-XX:MinHeapFreeRatio=65"}) == "70"

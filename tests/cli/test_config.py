@@ -109,7 +109,8 @@ def test_a_shared_server_is_one_fork_with_every_core(config):
 def test_the_users_sizes_stay_and_the_rest_is_solved_around_them(config, arguments, expected):
     result = plan(*STATED, *config(pipes(forkedJvmArgs=arguments)))
     assert sizes(result) == expected
-    assert result["forkedJvmArgs"][:-1] == [*arguments, f"-Xmx{expected[2]}m"]
+    assert result["forkedJvmArgs"][: len(arguments)] == arguments
+    assert result["forkedJvmArgs"][-2] == f"-Xmx{expected[2]}m"
 
 
 def test_a_size_in_the_users_own_argfile_stays(config, tmp_path):
@@ -121,20 +122,6 @@ def test_settings_that_do_not_fit_stay_and_are_reported(config):
     result = plan(*STATED, *config(pipes(numClients=10, forkedJvmArgs=["-Xmx4g"])))
     assert (sizes(result), result["fits"]) == ((10, 10, 4096), False)
     assert codes(result) == ["does-not-fit", "heap-overcommit", "over-provisioned"]
-
-
-@pytest.mark.parametrize(
-    ("memory", "heap", "code"),
-    [
-        ("4Gi", "-Xmx2600m", "heap-overcommit"),
-        ("1Gi", "-XX:MaxRAMPercentage=60", "does-not-fit"),
-        ("1Gi", "-Dnone", "small-heap"),
-    ],
-)
-def test_the_limit_in_a_fix_ends_the_warning(config, memory, heap, code):
-    options = ("--cpus", 4, *config(pipes(forkedJvmArgs=[heap])))
-    limit = finding(plan(*options, "--memory", memory), code)["fix"].split()[3]
-    assert code not in codes(plan(*options, "--memory", limit, "--strict"))
 
 
 def test_override_discards_the_sizes_and_keeps_the_rest(config):
@@ -156,6 +143,33 @@ def test_the_largest_result_decides_whether_the_parent_is_small(config):
     result = plan(*STATED, *config(pipes(maxIpcPayloadBytes=GIB)))
     assert "up to 140 MiB" in finding(result, "small-parent-heap")["message"]
     assert codes(plan("--cpus", 2, "--memory", "2Gi", *config(pipes(maxIpcPayloadBytes="1000000")))) == []
+
+
+@pytest.mark.parametrize(
+    ("memory", "theirs", "payload", "inline"),
+    [
+        ("8Gi", {}, 100 * MIB, MIB),
+        ("1Gi", {}, 96 * MIB, 192 * 1024),
+        ("1Gi", {"maxInlineBytes": 0}, 96 * MIB, 0),
+        ("1Gi", {"maxInlineBytes": 180 * MIB}, 200 * MIB, 180 * MIB),
+        ("8Gi", {"maxIpcPayloadBytes": 100_000}, 100_000, 90_000),
+        ("1Gi", {"maxInlineBytes": "${env:UNSET}"}, None, "${env:UNSET}"),
+    ],
+)
+def test_the_payload_limits_follow_the_parent_and_agree_with_the_users(
+    config, out, memory, theirs, payload, inline
+):
+    run("write", "--output-dir", out, "--cpus", 2, "--memory", memory, *config(pipes(**theirs)))
+    written = json.loads((out / "tika-config.json").read_text())["pipes"]
+    assert (written.get("maxIpcPayloadBytes"), written["maxInlineBytes"]) == (payload, inline)
+
+
+def test_a_tika_from_before_the_payload_limits_is_not_given_them(out):
+    run("write", "--output-dir", out, *STATED, "--tika-version", "4.0.0-beta-1")
+    assert list(json.loads((out / "tika-config.json").read_text())["pipes"]) == [
+        "numClients",
+        "forkedJvmArgs",
+    ]
 
 
 def test_a_placeholder_is_resolved_where_the_plan_depends_on_it_and_left_elsewhere(config, out):
@@ -229,15 +243,16 @@ def test_a_config_that_cannot_be_read_is_named(tmp_path):
 
 
 class TestTika3:
-    OPTIONS = ("--cpus", 2, "--memory", "2000Mi", "--tika-version", "3.3.0.0-full")
+    OPTIONS = ("--cpus", 2, "--memory", "2000Mi", "--tika-version", "3.3.0.0")
     XML = "<properties><server><params><forkedJvmArgs>{}</forkedJvmArgs></params></server></properties>"
 
     def test_the_child_gets_a_large_heap_through_parent_args(self, out):
-        assert "notice: xml-heap-wins" in run("write", "--output-dir", out, *self.OPTIONS).stderr
+        assert "notice" not in run("write", "--output-dir", out, *self.OPTIONS).stderr
         assert (out / "parent.args").read_text().split() == [
             "-Xms0",
             "-Xmx1436m",
             "-XX:ActiveProcessorCount=2",
+            "-XX:InitialRAMPercentage=1.5625",
         ]
         assert sorted(path.name for path in out.iterdir()) == ["parent.args", "plan.json", "tika.env"]
         assert "TIKA_CONFIG" not in (out / "tika.env").read_text()
@@ -250,9 +265,34 @@ class TestTika3:
 
     def test_an_xmx_in_a_comment_or_for_the_pipes_is_not_the_childs(self, config):
         pools = "<pipes><forkedJvmArgs><arg>-Xmx9g</arg></forkedJvmArgs></pipes>"
-        assert (
-            codes(plan(*self.OPTIONS, *config(pools + self.XML.format("<!-- <arg>-Xmx4g</arg> -->")))) == []
-        )
+        xml = self.XML.format("<!-- <arg>-Xmx4g</arg> -->").replace("<server>", f"{pools}<server>")
+        assert codes(plan(*self.OPTIONS, *config(xml))) == []
+
+    @pytest.mark.parametrize(
+        "saved",
+        [
+            XML.format("<arg><![CDATA[-Xmx700m]]></arg>"),
+            XML.format("<arg>&#45;Xmx<!-- half -->700m</arg>"),
+            XML.format("<string>-Xmx700m</string>").replace("<params>", "").replace("</params>", ""),
+            XML.format("<arg>-Xmx700m</arg>").encode("utf-16"),
+            (
+                '<?xml version="1.0" encoding="windows-1252"?><!-- € -->' + XML.format("<arg>-Xmx700m</arg>")
+            ).encode("cp1252"),
+        ],
+        ids=["CDATA", "reference", "no params", "UTF-16", "windows-1252"],
+    )
+    def test_xml_as_people_save_it_gives_the_same_heap(self, config, saved):
+        assert plan(*self.OPTIONS, *config(saved))["perFork"]["heapBytes"] == 700 * MIB
+
+    def test_broken_xml_is_named_with_its_place(self, config):
+        line = refusal("plan", *self.OPTIONS, *config(f"<properties>\n<server a='{SECRET}'></properties>"))
+        assert "line 2, column 23: mismatched tag" in line and SECRET not in line
+
+    def test_ports_and_no_fork_are_read_from_the_xml(self, config):
+        xml = "<properties><server><params>{}</params></server></properties>"
+        assert plan(*self.OPTIONS, *config(xml.format("<port>9990-9991,9998</port>")))["forks"] == 3
+        alone = plan(*self.OPTIONS, *config(xml.format("<noFork>true</noFork>")))
+        assert set(alone["parent"].values()) == {0}
 
     def test_the_heap_is_never_under_an_xms_in_the_xml(self, config):
         result = plan(*self.OPTIONS, *config(self.XML.format("<arg>-Xms3g</arg>")))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.project import missing, require
+from support.project import MIB, missing, require
 from support.sizer import Watch, argfile_of, environment, heap_mib, plan, refusal, run, snapshot
 
 LARGE = ("--cpus", 8, "--memory", "12Gi")
@@ -72,7 +72,12 @@ def test_write_leaves_the_whole_set_and_one_log_line(out):
     assert (out / "parent.args").read_text() == "-Xms0\n-Xmx1024m\n-XX:ActiveProcessorCount=8\n"
     assert json.loads((out / "tika-config.json").read_text()) == {
         "server": {},
-        "pipes": {"numClients": 3, "forkedJvmArgs": arguments},
+        "pipes": {
+            "numClients": 3,
+            "forkedJvmArgs": arguments,
+            "maxIpcPayloadBytes": 100 * MIB,
+            "maxInlineBytes": MIB,
+        },
     }
     assert json.loads((out / "plan.json").read_text()) == plan(*LARGE, "--output-dir", out)
     assert (out / "tika.env").read_text().splitlines() == [
@@ -96,7 +101,7 @@ def test_the_rest_of_the_config_keeps_its_order_and_values(config, out):
     text = (out / "tika-config.json").read_text()
     written = json.loads(text)
     assert list(written) == ["pipes", "z", "a", "server"]
-    assert list(written["pipes"]) == ["queueSize", "numClients", "parseMode", "forkedJvmArgs"]
+    assert list(written["pipes"])[:4] == ["queueSize", "numClients", "parseMode", "forkedJvmArgs"]
     assert json.dumps({key: written[key] for key in "za"}) == json.dumps(json.loads(f"{{{rest}}}"))
     assert "0.1," in text
 

@@ -298,7 +298,9 @@ def test_a_kill_is_an_event_and_a_hanging_server_delays_none(cluster, start, out
         if command == "watch":
             run("write", "--output-dir", out, "--cpus", 2, "--memory", "1Gi")
             tika = start()
-            watch = stack.enter_context(Watch(out, *real, "--pid", tika.pid, "--interval", 0.2, env=cluster.env))
+            watch = stack.enter_context(
+                Watch(out, *real, "--pid", tika.pid, "--interval", 0.2, env=cluster.env)
+            )
             watch.until_limits(2, 1024)
         else:
             tika = start(wrapper=(SIZER, "exec", "--output-dir", out, *real, "--"), env=cluster.env)

@@ -61,7 +61,9 @@ def test_the_sizing_examples_are_what_the_program_gives():
         assert (summary(result), summary(result["sized"])) == (unaided, sized)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "check.md", DOCS / "guard.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", DOCS / "check.md", DOCS / "guard.md"], ids=lambda page: page.name
+)
 def test_a_sample_of_output_is_what_the_program_prints(page):
     command, sample = re.search(r"```console\n\$ tika-sizer (.*?)\n(.*?)```", page.read_text(), re.S).groups()
     assert sample.removeprefix("...\n") in run(*command.split(), status=None).stdout

@@ -24,12 +24,14 @@ def test_json_has_the_published_shape():
         "numClientsBoundBy": "cpu",
         "pools": 1,
         "forks": 3,
-        "perFork": {"activeProcessorCount": 2, "heapBytes": 2730 * MIB, "ceilingBytes": 2730 * MIB} | overhead,
+        "perFork": {"activeProcessorCount": 2, "heapBytes": 2730 * MIB, "ceilingBytes": 2730 * MIB}
+        | overhead,
         "parent": {"heapBytes": GIB, "ceilingBytes": GIB, "overheadBytes": 276 * MIB},
         "externalBytes": 0,
         "reserveBytes": 615 * MIB,
         "totalBytes": (3 * (2730 + 361) + 1024 + 276 + 615) * MIB,
         "fits": True,
+        "largestResultBytes": 100 * MIB,
         "forkedJvmArgs": ["-Xmx2730m", "-XX:ActiveProcessorCount=2"],
         "parentJvmArgs": ["-Xms0", "-Xmx1024m", "-XX:ActiveProcessorCount=8"],
         "findings": [],
@@ -55,7 +57,7 @@ def test_json_has_the_published_shape():
         (("plan", "--num-clients", "0"), "--num-clients"),
         (("plan", "--reserve", "80%"), "--reserve"),
         (("plan", "--ocr=maybe"), "--ocr"),
-        (("plan", "--tika-version", "2.9.2"), "--tika-version"),
+        (("plan", "--tika-version", "1.28.5"), "--tika-version"),
         (("plan", "--declared-limits", "gpu"), "--declared-limits"),
         (("plan", "--min-heap", "2Gi", "--max-heap", "1Gi"), "--min-heap"),
         (("plan", "--num-clients", "3", "--max-clients", "2"), "--max-clients"),
@@ -127,15 +129,15 @@ def test_each_sizing_option_reaches_the_plan(options, expected):
     assert {key: result[key] for key in expected} == expected
 
 
-def test_the_limit_that_does_not_fit_names_is_the_smallest_that_would():
-    fix = finding(plan("--cpus", 2, "--memory", "512Mi"), "does-not-fit")["fix"]
-    mib = int(fix.split(" to ")[1].split("Mi")[0])
+def test_the_need_that_does_not_fit_names_is_the_smallest_limit_that_would():
+    message = finding(plan("--cpus", 2, "--memory", "512Mi"), "does-not-fit")["message"]
+    mib = int(message.split(" needs ")[1].split()[0])
     assert plan("--cpus", 2, "--memory", f"{mib}Mi")["fits"]
     assert not plan("--cpus", 2, "--memory", f"{mib - 1}Mi")["fits"]
 
 
 def test_strict_turns_a_warning_into_status_3_but_not_a_notice():
-    assert codes(plan("--cpus", 2, "--memory", "2000Mi", "--strict")) == ["small-parent-heap"]
+    assert codes(plan("--cpus", 2, "--memory", "2000Mi", "--reserve", 10, "--strict")) == ["likely-slip"]
     assert "too-few-cores" in codes(plan("--cpus", 1, "--memory", "4Gi", "--strict", status=3))
 
 

@@ -1,8 +1,12 @@
 #include "fuzz.h"
 
+#include <string.h>
+
 #include "output/names.h"
 #include "tika/config_xml.h"
 #include "tika/jvm_quoting.h"
+#include "tika/program.h"
+#include "tika/shell.h"
 
 /* Any word comes back whole from a variable. */
 static void check_quoting(const char *word) {
@@ -31,6 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         must(shape_forks(shape) > 0 && shape_clients(shape) <= (uint64_t)MAX_POOLS * MAX_CLIENTS);
 
     AUTO(config_free) TikaConfig config = {0};
-    config_read_xml(text, &env, &config, &(Error){0});
+    config_read_xml(&(Text){.data = text, .length = strlen(text)}, &env, &config, &(Error){0});
+
+    AUTO(strings_free) Strings expanded = {0};
+    shell_words(text, &env, &words, &expanded);
+    must(program_count_ports(text) <= MAX_PORTS);
     return 0;
 }

@@ -39,6 +39,7 @@ class Server:
     env:       more environment; it wins over what the output directory gives.
     jvm_args:  options for the first JVM alone.
     wrapper:   a command that execs the rest, such as `tika-sizer exec ... --`, which then wires parent.args.
+    arguments: for Tika, in place of the -c that it is otherwise given.
     java_home: the JDK of every JVM; by default the one on PATH.
     """
 
@@ -46,14 +47,15 @@ class Server:
     fork_class = None
     is_stand_in = False
 
-    def __init__(self, output, work, *, env=None, jvm_args=(), wrapper=(), java_home=None):
+    def __init__(self, output, work, *, env=None, jvm_args=(), wrapper=(), arguments=None, java_home=None):
         self.output = Path(output) if output else None
         self.work = Path(work)
-        self.port = _free_port()
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._env = env or {}
         self._jvm_args = jvm_args
         self._wrapper = wrapper
+        self._own_arguments = arguments
         self._java_home = java_home
         self._process = None
 
@@ -62,10 +64,11 @@ class Server:
             (self.work / folder).mkdir(parents=True, exist_ok=True)
         jars = self._jars()
         java = Path(self._java_home, "bin/java") if self._java_home else require("java")
+        arguments = self._arguments() if self._own_arguments is None else self._own_arguments
         command = [
             *self._wrapper, java, *self._jvm_args, f"-Djava.io.tmpdir={self.work / 'tmp'}",
             "-cp", f"{jars.classpath}:{tika_jars.load_parser(jars)}",
-            MAIN_CLASS, "-h", "127.0.0.1", "-p", self.port, *self._arguments(),
+            MAIN_CLASS, "-h", "127.0.0.1", "-p", self.port, *arguments,
         ]  # fmt: skip
         with open(self.work / "tika.log", "wb") as log:
             self._process = subprocess.Popen(
@@ -166,7 +169,7 @@ class Server:
             return False
 
 
-def _free_port():
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]

@@ -46,7 +46,7 @@ def test_restart_needed_names_the_processes_until_they_fit_and_outlives_the_size
     server = deployment.start()
     first, second = start_forks(server, 2)
     watch = deployment.watch("--pid", server.pid)
-    assert sizer.codes(watch.plan()) == ["small-parent-heap"]
+    assert sizer.codes(watch.plan()) == []
 
     deployment.volume.set(mib=deployment.SHRUNK_MIB)
     message = restart_needed(watch)

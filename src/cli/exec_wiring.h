@@ -1,0 +1,8 @@
+/* Fits exec to the command that the user already has: its version, its config, and the -c that Tika 4 needs. */
+#pragma once
+
+#include "sizer/inputs.h"
+
+/* Completes the inputs from the operands, and adds the words to run to *words. Raises not-wired where Tika would not
+ * get the sizer's config. */
+void wiring_prepare(Inputs *inputs, Strings *words, Findings *findings);

@@ -1,0 +1,174 @@
+#include "plan/remedy.h"
+
+#include "base/cleanup.h"
+#include "base/label.h"
+#include "base/text.h"
+#include "plan/constants.h"
+
+#define OR "; or "
+
+char *remedy_set_limit(const Request *request, Resource resource, uint64_t amount) {
+    bool cpu = resource == CPU;
+    Label number = cpu ? label_cpus(amount) : label_number(divide_up(amount, MIB));
+    AUTO_FREE char *kubernetes = str_format("resources.limits.%s to %s", resource_name(resource),
+                                            cpu ? number.text : label_quantity(amount).text);
+    AUTO_FREE char *docker =
+        str_format(cpu ? "cpus: %s in Compose, docker run --cpus=%s" : "mem_limit: %sm in Compose, docker run -m %sm",
+                   number.text, number.text);
+    AUTO_FREE char *systemd = str_format(cpu ? "CPUQuota=%s%%" : "MemoryMax=%sM",
+                                         cpu ? label_number(divide_up(amount, 10)).text : number.text);
+    Text text = {0};
+    if (request->platform == PLATFORM_UNKNOWN)
+        text_add(&text, "set %s (%s, %s under systemd)", kubernetes, docker, systemd);
+    else if (request->platform == PLATFORM_DOCKER)
+        text_add(&text, "set the %s limit (%s)", cpu ? "CPU" : "memory", docker);
+    else
+        text_add(&text, "set %s", request->platform == PLATFORM_SYSTEMD ? systemd : kubernetes);
+    const Bound *bound = &request->limits.of[resource].usable;
+    if (request->platform != PLATFORM_UNKNOWN && bound->source == SOURCE_STATED)
+        text_add(&text, ", and %s to match", bound->origin);
+    return text.data;
+}
+
+static bool works(const Request *trial, Troubles tolerated) {
+    return !(troubles_of(trial) & ~tolerated);
+}
+
+static bool limit_works(Request trial, uint64_t memory_mib, Troubles tolerated) {
+    trial.limits.of[MEMORY] = limit_stated(memory_mib * MIB, "");
+    return works(&trial, tolerated);
+}
+
+/* More memory can bring more forks, and so the same trouble again. The search therefore climbs before it halves. */
+uint64_t remedy_limit_bytes(const Request *request, uint64_t least_bytes, Troubles tolerated) {
+    uint64_t low_mib = max_u64(least_bytes / MIB, 1);
+    uint64_t high_mib = low_mib;
+    while (!limit_works(*request, high_mib, tolerated)) {
+        low_mib = high_mib + 1;
+        high_mib += high_mib / 16 + 1;
+        if (high_mib > MAX_BYTES / MIB)
+            return 0;
+    }
+    while (low_mib < high_mib) {
+        uint64_t middle_mib = (low_mib + high_mib) / 2;
+        if (limit_works(*request, middle_mib, tolerated))
+            high_mib = middle_mib;
+        else
+            low_mib = middle_mib + 1;
+    }
+    return high_mib * MIB;
+}
+
+static const char *separator(const Text *ways) {
+    return ways->length ? OR : "";
+}
+
+static void offer_smaller_parent(Request trial, const Plan *plan, Troubles tolerated, Text *ways) {
+    uint64_t *bytes = &trial.policy.parent_heap_bytes;
+    *bytes = round_down(min_u64(plan->shape.parent_heap_bytes, MAX_HEAP_BYTES), PARENT_HEAP_STEP_BYTES);
+    while (*bytes >= PARENT_HEAP_MIN_BYTES && !works(&trial, tolerated))
+        *bytes -= PARENT_HEAP_STEP_BYTES;
+    if (*bytes >= PARENT_HEAP_MIN_BYTES)
+        text_add(ways, "%spass --parent-heap %s", separator(ways), label_quantity(*bytes).text);
+}
+
+static void offer_fewer_clients(Request trial, const Plan *plan, Troubles tolerated, Text *ways) {
+    uint64_t *count = &trial.policy.num_clients;
+    *count = plan->shape.num_clients - 1;
+    while (*count > 0 && !works(&trial, tolerated))
+        --*count;
+    if (*count > 0)
+        text_add(ways, "%spass --num-clients %s", separator(ways), label_number(*count).text);
+}
+
+static void add_config_heap(Text *text, uint64_t heap_bytes) {
+    text_add(text, "put -Xmx%s last in the config's forkedJvmArgs", label_jvm_size(heap_bytes).text);
+}
+
+static void offer_smaller_heap(Request trial, const Plan *plan, Troubles tolerated, Text *ways) {
+    uint64_t *bytes = &trial.workload.fork.heap_bytes;
+    if (!heap_is_users(&trial))
+        return;
+    *bytes = round_down(min_u64(plan->fork_ceiling_bytes, plan->memory_bytes), 32 * MIB);
+    while (*bytes >= HEAP_FLOOR_BYTES && !works(&trial, tolerated))
+        *bytes = round_down(*bytes - *bytes / 64 - 1, 32 * MIB);
+    if (*bytes < max_u64(HEAP_FLOOR_BYTES, trial.workload.fork_floor_bytes))
+        return;
+    text_add(ways, "%s", separator(ways));
+    add_config_heap(ways, *bytes);
+}
+
+static void offer_guard(Request trial, Troubles tolerated, Text *ways) {
+    trial.policy.guard = true;
+    if (trial.guard_possible && works(&trial, tolerated))
+        text_add(ways, "%spass --guard", separator(ways));
+}
+
+static void offer_larger_limit(const Request *request, const Plan *plan, Troubles tolerated, Text *ways) {
+    uint64_t limit_bytes = remedy_limit_bytes(request, plan->memory_bytes, tolerated);
+    AUTO_FREE char *setting = limit_bytes ? remedy_set_limit(request, MEMORY, limit_bytes) : NULL;
+    if (setting)
+        text_add(ways, "%s%s", separator(ways), setting);
+}
+
+/* For a heap that no limit mends: the user's own, or one that --max-heap holds down. Changes the request. */
+static void replace_heap(Request *trial, const Plan *plan, Text *text) {
+    uint64_t sharers = plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1;
+    if (heap_is_users(trial)) {
+        trial->workload.fork.heap_bytes = max_u64(sharers * SMALL_HEAP_BYTES, trial->workload.fork_floor_bytes);
+        add_config_heap(text, trial->workload.fork.heap_bytes);
+    } else {
+        trial->policy.max_heap_bytes = divide_up(sharers * least_heap_bytes(trial), MIB) * MIB;
+        text_add(text, "pass --max-heap %s", label_quantity(trial->policy.max_heap_bytes).text);
+    }
+}
+
+char *remedy_memory(const Request *request) {
+    Plan plan = plan_make(request);
+    Troubles tolerated = troubles_of_plan(request, &plan) & ~(Troubles)TROUBLES_OF_MEMORY;
+    Text ways = {0};
+    offer_smaller_parent(*request, &plan, tolerated, &ways);
+    offer_guard(*request, tolerated, &ways);
+    offer_fewer_clients(*request, &plan, tolerated, &ways);
+    offer_smaller_heap(*request, &plan, tolerated, &ways);
+    offer_larger_limit(request, &plan, tolerated, &ways);
+    if (ways.length)
+        return ways.data;
+
+    Request trial = *request;
+    replace_heap(&trial, &plan, &ways);
+    if (works(&trial, tolerated))
+        return ways.data;
+    trial.policy.num_clients = plan.shape.num_clients;
+    text_add(&ways, ", and pass --num-clients %s", label_number(plan.shape.num_clients).text);
+    AUTO(text_free) Text limit = {0};
+    if (!works(&trial, tolerated))
+        offer_larger_limit(&trial, &plan, tolerated | TROUBLE_CORES, &limit);
+    if (limit.length)
+        text_add(&ways, ", and %s", limit.data);
+    return ways.data;
+}
+
+char *remedy_cores(const Request *request) {
+    Plan plan = plan_make(request);
+    Troubles tolerated = troubles_of_plan(request, &plan) & ~(Troubles)TROUBLE_CORES;
+    Text ways = {0};
+    offer_fewer_clients(*request, &plan, tolerated, &ways);
+
+    Request trial = *request;
+    uint64_t millicores = max_u64(cores_wanted(plan.shape), plan.cores) * MILLICORES_PER_CORE;
+    AUTO_FREE char *setting = remedy_set_limit(request, CPU, millicores);
+    trial.limits.of[CPU] = limit_stated(millicores, "");
+    text_add(&ways, "%s%s", separator(&ways), setting);
+    if (!works(&trial, tolerated)) /* more cores would bring more clients */
+        text_add(&ways, ", and pass --num-clients %s", label_number(plan.shape.num_clients).text);
+    return ways.data;
+}
+
+char *remedy_unaided(const Request *request) {
+    static const char START[] = "start Tika from the sizer's files";
+    if (!(troubles_of(request) & TROUBLES_OF_MEMORY))
+        return str_format("%s", START);
+    AUTO_FREE char *more = remedy_memory(request);
+    return str_format("%s, and: %s", START, more);
+}

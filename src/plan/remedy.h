@@ -1,0 +1,21 @@
+/* Fixes that work. Each is tried on the planner before it is offered, and the cheapest comes first.
+ *
+ * All return new strings. */
+#pragma once
+
+#include "plan/trouble.h"
+
+/* "set resources.limits.memory to 2Gi", in the words of the request's platform. */
+char *remedy_set_limit(const Request *request, Resource resource, uint64_t amount);
+
+/* The ways to end all of a plan's troubles with memory. */
+char *remedy_memory(const Request *request);
+
+/* The ways to end its want of cores. */
+char *remedy_cores(const Request *request);
+
+/* The way for a Tika that the sizer does not size to have none of those troubles. */
+char *remedy_unaided(const Request *request);
+
+/* The smallest memory limit from `least_bytes` on that leaves no trouble but the tolerated. 0 when none would do. */
+uint64_t remedy_limit_bytes(const Request *request, uint64_t least_bytes, Troubles tolerated);

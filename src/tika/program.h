@@ -1,0 +1,31 @@
+/* What a java command line tells of the Tika that it starts. */
+#pragma once
+
+#include "tika/java.h"
+#include "tika/version.h"
+
+typedef enum { PROGRAM_OTHER, PROGRAM_SERVER, PROGRAM_GRPC } Program;
+
+typedef enum { OVERRIDE_NONE, OVERRIDE_OFF, OVERRIDE_ON } Override;
+
+/* What Tika's own options and variables add to its config. */
+typedef struct {
+    bool no_fork;           /* Tika 3 */
+    uint64_t ports;         /* Tika 3; 0 unless given */
+    Override allow_pipes;   /* from Tika 4.3 */
+    Override both_pools;    /* from Tika 4.3: whether the endpoints need the sync pool and the async one */
+    bool default_collector; /* its variables have been seen, and leave the collector alone */
+} Overrides;
+
+Program program_of(const Java *java);
+
+/* Whether the jars or the options tell the version. `env` finds the jars. */
+bool program_version(const Java *java, const ProcessEnv *env, TikaVersion *version);
+
+Overrides program_overrides(const Java *java, const ProcessEnv *env);
+
+/* How many servers Tika 3 starts for 9998, 9990-9999 or 9996,9998. 0 for any other form. */
+uint64_t program_count_ports(const char *ports);
+
+/* Whether a list of endpoints, divided by commas, needs both pools. */
+bool program_needs_both_pools(const char *endpoints);

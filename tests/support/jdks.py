@@ -1,0 +1,33 @@
+"""The JDKs on this machine, and the flags that one of their JVMs ends up with."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from . import sizer
+from .project import missing
+
+
+def installed_javas():
+    found = [shutil.which("java"), *Path("/usr/lib/jvm").glob("*/bin/java")]
+    return sorted({Path(java).resolve() for java in found if java})
+
+
+@pytest.fixture(params=installed_javas() or [None], ids=lambda java: java and java.parents[1].name)
+def java(request):
+    """The java on PATH, and that of every JDK in /usr/lib/jvm."""
+    return request.param or missing("java")
+
+
+def parse_flags(output):
+    return dict(re.findall(r"^ *\w+ (\w+) += (\S*)", output, re.MULTILINE))
+
+
+def flags_of(java, arguments, env):
+    """The flags in force in a JVM, or None if it does not start."""
+    command = [java, *arguments, "-XX:+PrintFlagsFinal", "-version"]
+    done = subprocess.run(command, env=sizer.environment(env), capture_output=True, text=True, timeout=120)
+    return parse_flags(done.stdout) if done.returncode == 0 else None

@@ -1,7 +1,6 @@
 #include "plan/elastic.h"
 
 #include "plan/constants.h"
-#include "plan/payload.h"
 
 /* Room for the growth between the guard's last look and the victim's end. */
 #define TRIP_MARGIN_PERCENT 5
@@ -15,9 +14,9 @@
 /* The heap of a client whose documents are small, or that has had none for a while. */
 #define QUIET_CLIENT_HEAP_BYTES (128 * MIB)
 
-/* The parent may grow to hold the largest result that Tika allows, as far as that leaves this much for all else. In a
- * small container, two thirds are left. */
-#define BESIDE_PARENT_BYTES (1 * GIB)
+/* In a small container the parent may take a third of the limit for a large result, up to this. With more, its garbage
+ * gets the next large document's fork ended. */
+#define SMALL_PARENT_CEILING_BYTES (512 * MIB)
 
 enum { UNAIDED_MAX_CLIENTS = 4, UNAIDED_SINGLE_FORK_PERCENT = 60, JVM_DEFAULT_HEAP_PERCENT = 25 };
 
@@ -78,9 +77,7 @@ uint64_t elastic_parent_ceiling_bytes(const Request *request, const Plan *plan) 
     if (plan->shape.mode == MODE_WATCHDOG || request->policy.parent_heap_bytes)
         return plan->shape.parent_heap_bytes;
     uint64_t unaided_bytes = min_u64(percent_of_visible(request, JVM_DEFAULT_HEAP_PERCENT), MAX_HEAP_BYTES);
-    uint64_t beside_bytes = min_u64(BESIDE_PARENT_BYTES, plan->memory_bytes * 2 / 3);
-    uint64_t room_bytes = round_down(plan->memory_bytes - beside_bytes, 2 * MIB);
-    uint64_t for_result_bytes = min_u64(payload_heap_bytes(DEFAULT_PAYLOAD_BYTES), room_bytes);
+    uint64_t for_result_bytes = min_u64(round_down(plan->memory_bytes / 3, 2 * MIB), SMALL_PARENT_CEILING_BYTES);
     return max_u64(plan->shape.parent_heap_bytes, max_u64(unaided_bytes, for_result_bytes));
 }
 

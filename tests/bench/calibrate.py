@@ -249,7 +249,7 @@ def judge_peaks(rows):
 
 
 def judge_results(rows):
-    """A parent heap that failed on the largest result must draw the planner's notice."""
+    """A parent heap that failed on the largest result must not be said to hold it."""
     misses = []
     for row in rows:
         if row["role"] == "largest result":
@@ -257,9 +257,8 @@ def judge_results(rows):
                 f"largest result, JDK {row['jdk']}, {row['collector']}: needs {row['multiple']} x the payload"
             )
             too_small = (row["multiple"] - 1) * PAYLOAD_BYTES
-            findings = plan("--cpus", "2", "--parent-heap", str(too_small))["findings"]
-            if not any(finding["code"] == "small-parent-heap" for finding in findings):
-                misses.append(f"a parent heap of {too_small // MIB} MiB failed, yet draws no notice")
+            if plan("--cpus", "2", "--parent-heap", str(too_small))["largestResultBytes"] >= PAYLOAD_BYTES:
+                misses.append(f"a parent heap of {too_small // MIB} MiB failed, yet is said to be enough")
     return misses
 
 

@@ -30,7 +30,7 @@ SCRIPTS = {"ASCII": ASCII + b"\n", "mixed": ASCII + "λ\n".encode()}
 def loads():
     """Each has a name and its documents, which are sent at once."""
     for size in UPLOAD_BYTES:
-        yield f"{BURST} uploads of {size // 1000} kB", [b"%LOAD use-heap 1\n".ljust(size, b"\0")] * BURST
+        yield f"{BURST} uploads of {size // 1000} kB", [b"%LOAD use-heap 1".ljust(size)] * BURST
     for script, line in SCRIPTS.items():
         for mib in RESULT_MIB:
             yield f"{mib} MiB of {script} text", [line * (mib * MIB // len(line))]

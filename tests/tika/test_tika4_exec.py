@@ -44,7 +44,7 @@ def test_an_inline_limit_of_the_users_does_not_clash_with_ours(deployment):
 
 def test_a_burst_of_uploads_does_not_exhaust_a_small_parent(deployment):
     server, _ = start_with_config(deployment, "1Gi")
-    upload = b"%LOAD use-heap 1\n".ljust(9_000_000, b"\0")
+    upload = b"%LOAD use-heap 1".ljust(9_000_000)
     with ThreadPoolExecutor(60) as senders:
         assert {reply.status for reply in senders.map(server.parse, [upload] * 60)} == {200}
 

@@ -16,6 +16,7 @@
 
 enum {
     API_WAIT_MS = 2000,
+    START_WAIT_MS = 2000,
     WITHOUT_PIDFD_MS = 250, /* between looks at whether Tika still runs, where the kernel cannot tell us */
 };
 
@@ -27,6 +28,7 @@ typedef struct {
     uint64_t due_ms;     /* the next run */
     uint64_t api_due_ms; /* the next exchange, at the earliest */
     bool failing;
+    int starting; /* exec waits for this pipe to close, so that the guard runs before Tika does */
 } Companion;
 
 static bool tika_runs(const Companion *companion) {
@@ -54,6 +56,7 @@ static void update(Companion *companion) {
     if (r < 0 && !companion->failing)
         log_line(LOG_ERR, "%s", error.text);
     companion->failing = r < 0;
+    close_fd(&companion->starting);
     uint64_t now_ms = clock_ms(CLOCK_MONOTONIC);
     companion->due_ms = now_ms + pipeline_patience_ms(&companion->inputs, &companion->state, r);
     talk_to_api(companion, now_ms);
@@ -114,6 +117,7 @@ static void succeed(void *context) {
     if (!tika_runs(companion))
         return;
     log_line(LOG_WARNING, "guard: its owner was killed; starting another");
+    companion->starting = -1;
     State before = companion->state;
     companion->state = state_new(&companion->inputs);
     companion->state.gather = before.gather;
@@ -134,6 +138,23 @@ static void detach(const State *state) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
+/* Returns 0 or an errno, as an exit status. */
+static int start_owner(Companion *companion) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return errno;
+    companion->starting = ends[1];
+    pid_t owner = fork();
+    if (owner < 0)
+        return errno;
+    close(ends[owner > 0]);
+    if (owner == 0)
+        own(companion);
+    else
+        poll(&(struct pollfd){.fd = ends[0]}, 1, START_WAIT_MS);
+    return 0;
+}
+
 int companion_start(const Inputs *inputs, const State *state, const Posted *posted) {
     Companion companion = {.inputs = *inputs, .state = *state, .posted = *posted};
     companion.inputs.settings.strict = false;
@@ -145,10 +166,7 @@ int companion_start(const Inputs *inputs, const State *state, const Posted *post
     pid_t between = fork();
     if (between == 0) {
         detach(state);
-        pid_t owner = fork();
-        if (owner == 0)
-            own(&companion);
-        _exit(owner < 0 ? errno : 0);
+        _exit(start_owner(&companion));
     }
     if (between < 0)
         return -errno;

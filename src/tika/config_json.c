@@ -222,7 +222,7 @@ int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config,
     /* With or without a byte order mark, the first ASCII character comes with a zero byte. */
     if (strlen(text_str(text)) < min_u64(text->length, 4))
         return error_input(error, "line 1, column 1: this is UTF-16 or UTF-32; save the file as UTF-8");
-    uint64_t hash_with_comments = str_hash(text_str(text));
+    AUTO_FREE char *with_comments = str_format("%s", text_str(text));
     int r = json_text_parse(text, &document, error);
     Section pipes = {.name = "pipes", .object = member(document, "pipes"), .env = source->env};
     Section server = {.name = "server", .object = member(document, "server"), .env = source->env};
@@ -232,8 +232,9 @@ int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config,
         return r;
 
     config->ocr = read_ocr(member(document, "parsers"));
+    size_t read_length = (size_t)(strrchr(text->data, '}') - text->data); /* Tika stops at the closing brace */
     if (source->version == TIKA_4_0)
-        judge_for_4_0(&server, str_hash(text->data) != hash_with_comments, config);
+        judge_for_4_0(&server, memcmp(text->data, with_comments, read_length) != 0, config);
     bool gaps[GAP_COUNT] = {
         [GAP_NUM_CLIENTS] = true,
         [GAP_JVM_ARGS] = true,

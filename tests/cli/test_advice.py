@@ -156,7 +156,7 @@ def test_check_names_a_java_opts_that_nothing_reads():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"server": {}} // note', "comments"),
+        ('/* note */ {"server": {}}', "comments"),
         ("{}", 'no "server"'),
         ('{"server": {"metricsPort": 9999}}', "metricsPort"),
     ],

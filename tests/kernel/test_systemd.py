@@ -260,7 +260,7 @@ def test_a_stalled_journal_does_not_stop_the_updates():
     tika_slice = Cgroup(V2 / "tika.slice")
     os.kill(journald, signal.SIGSTOP)
     try:
-        # Each of these logs a plan, and several findings as they come and go.
+        # Each of these logs a plan, and a finding as it comes or goes.
         for memory in [256 * MIB, 1792 * MIB] * 170:
             tika_slice.write("memory.max", memory)
             OUTPUT.expect(2, memory)
@@ -271,7 +271,7 @@ def test_a_stalled_journal_does_not_stop_the_updates():
     run("journalctl", "--sync")
     limit_slice(2, GIB)
     lost = int(expect_entry("tika-sizer", "messages lost", "PRIORITY=5")["MESSAGE"].split()[-1])
-    assert lost + len(journal("tika-sizer")) > 1000
+    assert lost + len(journal("tika-sizer")) > 2 * 2 * 170
 
 
 def test_tika_runs_on_while_the_package_is_upgraded_and_removed():

@@ -126,13 +126,6 @@ class Tika3(Server):
         return ["-c", config] if config.exists() else []
 
 
-class Tika2(Tika3):
-    name = f"Tika {tika_jars.TIKA2_VERSION}"
-
-    def _jars(self):
-        return tika_jars.tika3(tika_jars.TIKA2_VERSION)
-
-
 class StandIn(Pooled):
     """A stand-in for Tika 4: the /pipes and /async pools of a real Tika 3, from which Tika 4's grew.
 

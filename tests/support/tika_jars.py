@@ -14,7 +14,6 @@ from .project import CACHE, missing, require
 
 TIKA4_VERSION = os.environ.get("TIKA4_VERSION") or "4.0.0"
 TIKA3_VERSION = "3.3.2"
-TIKA2_VERSION = "2.9.4"
 JAVA_SOURCES = Path(__file__).with_name("java")
 
 # This version copies a jar without resolving its POMs, which Tika 3's all-in-one jar does not need.
@@ -65,12 +64,11 @@ def tika4():
 
 
 @functools.cache
-def tika3(version=TIKA3_VERSION):
-    """Tika 3, or Tika 2, which is one jar in the same way."""
+def tika3():
     try:
-        return Jars(cached(f"tika-{version}", lambda home: _copy_jar("tika-server-standard", version, home)))
+        return Jars(cached(f"tika-{TIKA3_VERSION}", _fetch_tika3))
     except Refused as refusal:
-        return missing(f"Tika {version} from Maven: {refusal}")
+        return missing(f"Tika {TIKA3_VERSION} from Maven: {refusal}")
 
 
 @functools.cache
@@ -116,6 +114,10 @@ def _maven(folder, goal, *options):
 def _copy_jar(artifact, version, folder):
     _maven(folder, "copy", f"-Dartifact=org.apache.tika:{artifact}:{version}", f"-DoutputDirectory={folder}")
     return folder / f"{artifact}-{version}.jar"
+
+
+def _fetch_tika3(home):
+    _copy_jar("tika-server-standard", TIKA3_VERSION, home)
 
 
 def _fetch_tika4(home):

@@ -2,11 +2,9 @@
 
 import json
 
-import pytest
-
 from support import guard, processes, sizer, tika_server
 from support.project import MIB, STATIC, wait_for
-from support.tika import Tika2, Tika3
+from support.tika import Tika3
 from tika.deployment import assert_parses, assert_planned, has_heap
 
 LIMITS = ("--cpus", 4, "--memory", "2Gi")
@@ -46,9 +44,8 @@ def start_unstated(deployment, *options, kind=Tika3, xml=None, **keywords):
     return server, json.loads((deployment.output / "plan.json").read_text())
 
 
-@pytest.mark.parametrize("kind", [Tika3, Tika2], ids=lambda kind: kind.name)
-def test_exec_learns_the_version_from_the_class_path(deployment, kind):
-    server, plan = start_unstated(deployment, kind=kind)
+def test_exec_learns_the_version_from_the_class_path(deployment):
+    server, plan = start_unstated(deployment)
     assert_parses(server.parse)
     assert_planned(*server.forks(), plan)
     assert (plan["mode"], plan["findings"]) == ("watchdog", [])

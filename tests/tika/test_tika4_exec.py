@@ -49,7 +49,7 @@ def test_a_burst_of_uploads_does_not_exhaust_a_small_parent(deployment):
         assert {reply.status for reply in senders.map(server.parse, [upload] * 60)} == {200}
 
 
-@pytest.mark.parametrize("content", ['{"server": {}} // note', "{}", '{"server": {"metricsPort": 9999}}'])
+@pytest.mark.parametrize("content", ['/* note */ {"server": {}}', "{}", '{"server": {"metricsPort": 9999}}'])
 def test_tika_4_0_does_refuse_what_check_says_that_it_does(deployment, content):
     deployment.config.write_text(content)
     options = ("--cpus", 2, "--memory", "2Gi", "--tika-version", "4.0.0", "--config", deployment.config)

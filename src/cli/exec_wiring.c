@@ -35,7 +35,8 @@ static const char *config_in_variable(const Inputs *inputs) {
     const char *path = process_env_variable(&inputs->env, CONFIG_VARIABLE);
     bool is_read =
         program_of(&inputs->command.java) == PROGRAM_GRPC || start_command_may_read(&inputs->command, CONFIG_VARIABLE);
-    return path && is_read && access(path, F_OK) == 0 && !is_in_output(path, &inputs->settings) ? path : NULL;
+    bool is_json = path && !str_ends_with(path, ".xml") && access(path, F_OK) == 0;
+    return is_json && is_read && !is_in_output(path, &inputs->settings) ? path : NULL;
 }
 
 static void learn_version(Inputs *inputs, const char *config) {

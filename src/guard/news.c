@@ -10,7 +10,7 @@ static const struct {
     const char *fix;
 } HOLDERS[HOLDER_COUNT] = {
     [HOLDER_PARENT] = {"the parent", "raise the memory limit; after a shrink, restart Tika"},
-    [HOLDER_FORKS] = {"forks within their share", "raise the memory limit, or lower numClients"},
+    [HOLDER_FORKS] = {"forks within their share", "raise the memory limit"},
     [HOLDER_HELPERS] = {"other programs of Tika's", "raise the memory limit"},
     [HOLDER_FOREIGN] = {"other processes in the cgroup", "give Tika a cgroup of its own, or raise the memory limit"},
     [HOLDER_SHARED] = {"a tmpfs or shared memory",

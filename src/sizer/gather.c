@@ -29,9 +29,9 @@ typedef struct {
     Readings readings;
 } Pass;
 
-static void note_overrides(const char *root, GatherState *state) {
+static void note_overrides(const char *root, const Process *tika, GatherState *state) {
     AUTO(java_free) Java java = {0};
-    if (java_read_whole(root, &state->tika, &java) < 0 || !java.main)
+    if (java_read_whole(root, tika, &java) < 0 || !java.main)
         return;
     state->overrides = program_overrides(&java, &java.env);
     state->overrides_known = true;
@@ -51,7 +51,7 @@ static int read_tika(Pass *pass, Error *error) {
         return error_set(error, -ESRCH, "process %d has ended", tika->pid);
     if (r < 0)
         return r;
-    note_overrides(root, pass->state);
+    note_overrides(root, tika, pass->state);
     pass->readings.enforced[ENFORCER_PROCESS] = reading;
     pass->gathered->tika = *tika;
     pass->gathered->top = *tika;
@@ -160,9 +160,8 @@ static void find_command(const Settings *settings, GatherState *state, Gathered 
     const Member *parent = tree_parent(&tree);
     gathered->tika = parent ? parent->process : (Process){0};
     gathered->top = settings->command;
-    state->tika = gathered->tika;
     if (parent)
-        note_overrides(settings->root, state);
+        note_overrides(settings->root, &parent->process, state);
 }
 
 int gather(const Settings *settings, GatherState *state, Gathered *gathered, Error *error) {

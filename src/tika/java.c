@@ -81,10 +81,13 @@ const char *java_option_at(char *const *words, size_t count, const char *short_n
 
 const char *java_option(const Java *java, const char *short_name, const char *long_name) {
     const Strings *words = &java->program_args;
-    const char *value = NULL;
-    for (size_t i = 0; i < words->count && !value; i++)
-        value = java_option_at(words->items + i, words->count - i, short_name, long_name);
-    return value;
+    for (size_t i = 0; i < words->count; i++) {
+        const char *value = java_option_at(words->items + i, words->count - i, short_name, long_name);
+        /* To a program that embeds Tika, -count need not mean -c ount. */
+        if (value && (java->role != ROLE_OTHER || value != str_after(words->items[i], short_name)))
+            return value;
+    }
+    return NULL;
 }
 
 static bool is_tika(const char *root, const Process *process) {

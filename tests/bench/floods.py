@@ -100,7 +100,7 @@ def answers(server):
 
 def one_round(server, container, kind):
     """The peak in MiB, and whether the server answers afterwards."""
-    forks = server.fork_pids() if container.tika == 3 else trial.start_every_fork(server, container)
+    forks = server.fork_pids() if container.tika == 3 else trial.start_every_fork(server)
     send = functools.partial(trial.status_of, server.parse)
     with Peak(server.pid) as peak, ThreadPoolExecutor(len(forks)) as senders:
         list(senders.map(send, [flood_document(kind, container)] * len(forks)))
@@ -142,7 +142,7 @@ def among_ordinary_requests(container):
     trial.print_heading("One flood among ordinary requests", "Its status", "Forks ended", "Others failed")
     with trial.serve(GUARDED, container, ocr=False) as server:
         for kind in KINDS:
-            forks, statuses, done = trial.start_every_fork(server, container), [], threading.Event()
+            forks, statuses, done = trial.start_every_fork(server), [], threading.Event()
 
             def keep_sending(statuses=statuses, done=done):
                 while not done.is_set():

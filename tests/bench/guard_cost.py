@@ -46,7 +46,7 @@ def costs(container, folder):
     limits = ["--cpus", container.cpus, "--cgroup", cgroup.path]
     with trial.serve(GUARDED, container, limits=limits, ocr=False) as server:
         pids = guard.processes_of(server.output)
-        clients = len(trial.start_every_fork(server, container))
+        clients = len(trial.start_every_fork(server))
         cpu_ns = rate(
             lambda: total(pids, "task/*/schedstat", ""),
             lambda: trial.parse_all(server.parse, documents, clients),

@@ -21,6 +21,7 @@ from bench.trial import GUARDED, UNAIDED, Container  # noqa: E402
 
 from support import corpus, processes  # noqa: E402
 from support.project import MIB, wait_for  # noqa: E402
+from support.tika_server import PATIENCE_SECONDS  # noqa: E402
 
 CONTAINERS = {
     "2/1Gi": Container(2, 1024),
@@ -84,7 +85,7 @@ class Attempt:
 
 def attempt(server, container, document, word, count):
     # After a failure, Tika 3 does not answer until its child has started again.
-    wait_for(lambda: trial.status_of(server.parse, b"ready") == 200, "a fork", trial.PATIENCE_SECONDS)
+    wait_for(lambda: trial.status_of(server.parse, b"ready") == 200, "a fork", PATIENCE_SECONDS)
     with processes.Peaks(server.pid) as peaks:
         try:
             reply = server.parse(document)
@@ -140,7 +141,7 @@ def compare(container, kinds):
 def one_large_document():
     """With every fork started and warm, one of them takes a large heap. Returns the targets missed."""
     with trial.serve(GUARDED, ROOMY, ocr=False) as server:
-        forks = trial.start_every_fork(server, ROOMY)
+        forks = trial.start_every_fork(server)
         trial.parse_all(server.parse, list(corpus.ordinary().values()) * len(forks), len(forks))
         large = attempt(server, ROOMY, corpus.use_heap(ROOMY_HEAP_MIB), "done", 1)
         left = sum(map(processes.is_running, forks))

@@ -32,9 +32,9 @@ DOCUMENTS_PER_TURN = 30
 class Side:
     """One server, and what has been seen of it."""
 
-    def __init__(self, server, container):
+    def __init__(self, server):
         self.server = server
-        self.forks = trial.start_every_fork(server, container)
+        self.forks = trial.start_every_fork(server)
         self.answers = []
         self.seconds = []
         self.peak = 0
@@ -108,7 +108,7 @@ def main():
         trial.serve(UNAIDED, container, ocr=False) as unaided,
         trial.serve(GUARDED, container, ocr=False) as guarded,
     ):
-        sides = [Side(unaided, container), Side(guarded, container)]
+        sides = [Side(unaided), Side(guarded)]
         take_turns(sides, documents, options.warm_passes)
         for side in sides:
             side.seconds.clear()

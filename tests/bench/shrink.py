@@ -70,7 +70,7 @@ def measure(clients, volume, watch_options):
     """Prints one row, and yields what it misses."""
     limits = ["--cpus", CONTAINER.cpus, *volume.options, "--declared-limits", "memory"]
     with trial.serve(trial.SIZED, CONTAINER, limits=limits) as server:
-        forks = len(trial.start_every_fork(server, CONTAINER))
+        forks = len(trial.start_every_fork(server))
         before = trial.describe_heaps(server)
         options = [*limits, "--config", server.work / "tika-config.json", "--pid", server.pid, *watch_options]
         with sizer.Watch(server.output, *options) as watch, Traffic(server, clients) as traffic:
@@ -81,7 +81,7 @@ def measure(clients, volume, watch_options):
         if not processes.is_running(server.pid):
             yield f"{clients} clients: the server ended"
             return
-        trial.start_every_fork(server, CONTAINER)
+        trial.start_every_fork(server)
         after = trial.describe_heaps(server)
         heaps_mib = sum(jvm.max_heap for jvm in [server.parent(), *server.forks()]) // MIB
     trial.print_row(clients, before, after, f"{seconds:.1f}", ended, trial.failures(traffic.statuses))

@@ -2,22 +2,19 @@
 
 import collections
 import contextlib
-import functools
 import http.client
 import json
 import os
 import shutil
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from support import corpus, processes, tika, tika_jars
-from support.project import MIB, STATIC, wait_for
+from support.project import MIB, STATIC
 from support.tika_holds import start_forks
-from support.tika_server import PATIENCE_SECONDS
 
 UNAIDED, SIZED = SIDES = ("unaided", "tika-sizer")
 GUARDED = "guarded"
@@ -36,13 +33,11 @@ TIKA3_CONFIG = f"""<properties><server><params>
 class Container:
     cpus: int
     mib: int
-    pools: int = 1
     tika: int = 4
 
     def __str__(self):
         memory = f"{self.mib}Mi" if self.mib % 1024 else f"{self.mib // 1024}Gi"
-        notes = [", two pools"] * (self.pools == 2) + [", Tika 3"] * (self.tika == 3)
-        return "".join([f"{self.cpus} CPUs / {memory}", *notes])
+        return f"{self.cpus} CPUs / {memory}" + ", Tika 3" * (self.tika == 3)
 
     @property
     def options(self):
@@ -65,9 +60,8 @@ class Container:
             path = work / "tika-config.xml"
             path.write_text(TIKA3_CONFIG)
             return path
-        config = tika.patient_config() | (tika.two_pool_config(work) if self.pools == 2 else {})
         path = work / "tika-config.json"
-        path.write_text(json.dumps(config))
+        path.write_text(json.dumps(tika.patient_config()))
         return path
 
 
@@ -106,9 +100,8 @@ def num_clients(server):
     return int(tika.sizing_lines(server.log())[0]["numClients"])
 
 
-def start_every_fork(server, container):
-    pools = [server.parse, server.parse_async][: container.pools]
-    return [pid for parse in pools for pid in start_forks(server, num_clients(server), parse)]
+def start_every_fork(server):
+    return start_forks(server, num_clients(server))
 
 
 def describe_heaps(server):
@@ -139,25 +132,6 @@ def parse_all(parse, documents, at_once):
     with ThreadPoolExecutor(at_once) as senders:
         for reply in senders.map(parse, documents):
             assert reply.ok and corpus.MARKER in reply.text, f"{reply.status} {reply.text[:300]}"
-
-
-def fill_every_heap(server, container, documents):
-    """Sends each fork a heap-filling document at once, with ordinary ones before and behind them.
-
-    Returns the statuses of the hungry requests and of the ordinary ones. /async has none to give.
-    """
-    forks, count = start_every_fork(server, container), num_clients(server)
-    for parse in [server.parse, server.parse_async][: container.pools]:
-        parse_all(parse, documents, count)
-    send = functools.partial(status_of, server.parse)
-    with ThreadPoolExecutor(count + len(documents)) as senders:
-        for _ in range(count * (container.pools - 1)):
-            server.submit_async(corpus.FILL_HEAP)
-        hungry = senders.map(send, [corpus.FILL_HEAP] * count)
-        time.sleep(0.5)  # a head start, so that no ordinary document keeps a fork from its hungry one
-        ordinary = senders.map(send, documents)
-    wait_for(lambda: not any(map(processes.is_running, forks)), "every fork to run out", PATIENCE_SECONDS)
-    return list(hungry), list(ordinary)
 
 
 def failures(statuses):

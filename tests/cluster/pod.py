@@ -89,6 +89,11 @@ class Pod:
         query = f"fieldSelector=involvedObject.name={self.name},reason={reason}"
         return kube.api("GET", f"{kube.collection('events')}?{query}")["items"]
 
+    def last_ending(self, name):
+        """Why a container last ended, and its exit status. The kubelet rations the Events that say more."""
+        ending = self.container(name)["lastState"]["terminated"]
+        return ending["reason"], ending["exitCode"]
+
     def wait_logged(self, name, text):
         kube.eventually(lambda: text in self.log(name), f"{text!r} in the log of {name}")
 

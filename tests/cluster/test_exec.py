@@ -45,4 +45,4 @@ def test_the_loss_of_both_the_guard_and_its_owner_fails_the_liveness_probe(pod):
         for pid in pair:
             os.kill(pid, how)
     kube.eventually(lambda: pod.restarts()["tika"] > restarts, "the kubelet to restart Tika")
-    assert any("Liveness probe failed" in event["message"] for event in pod.events("Unhealthy"))
+    assert pod.last_ending("tika") == ("Error", 128 + signal.SIGTERM)

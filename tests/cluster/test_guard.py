@@ -53,7 +53,7 @@ class TestSidecar:
         for pid in pod.sizer_processes("sizer"):
             os.kill(pid, signal.SIGSTOP)
         pod.wait_ready("sizer", restarts["sizer"] + 1)
-        assert any("Liveness probe failed" in event["message"] for event in pod.events("Unhealthy"))
+        assert pod.last_ending("sizer") == ("Error", 128 + signal.SIGKILL)
         assert (pod.restarts()["tika"], pod.pid("tika")) == (restarts["tika"], parent)
         assert pod.is_elastic()
 

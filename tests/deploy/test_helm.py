@@ -164,8 +164,9 @@ def test_the_users_thread_limit_stays():
 
 
 @each_mode
-def test_tika_3_takes_the_users_xml_or_no_config(mode):
-    values = {"sizer": {"mode": mode}, "image": {"tag": "3.3.0.0"}}
+@pytest.mark.parametrize("tag", ["3.3.0.0", "2.9.2.1"])
+def test_tika_3_takes_the_users_xml_or_no_config(mode, tag):
+    values = {"sizer": {"mode": mode}, "image": {"tag": tag}}
     assert render(**values).tika["args"] == []
     chart = render(**values, config={"inline": "<properties/>"})
     assert chart.tika["args"] == ["-c", "/run/tika-sizer/config/tika-config.xml"]

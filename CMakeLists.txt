@@ -20,6 +20,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat>=2.4)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 
 include_directories(src ${JANSSON_INCLUDE_DIRS} ${EXPAT_INCLUDE_DIRS})
 add_compile_definitions(_GNU_SOURCE TIKA_SIZER_VERSION="${PROJECT_VERSION}")
@@ -38,7 +39,8 @@ endif()
 
 # The two programs differ only in these files.
 set(full_sources
-    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c src/daemon/timer.c)
+    src/base/http_curl.c src/cli/watch.c src/daemon/api_poller.c src/daemon/daemon.c src/daemon/listener.c
+    src/daemon/sources.c)
 set(static_sources src/base/http_none.c src/cli/watch_none.c)
 file(GLOB shared_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*/*.c)
 list(REMOVE_ITEM shared_sources ${full_sources} ${static_sources})
@@ -46,7 +48,8 @@ add_library(shared STATIC ${shared_sources})
 target_link_libraries(shared Threads::Threads)
 
 add_executable(tika-sizer ${full_sources})
-target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::SYSTEMD PkgConfig::CURL)
+target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::SYSTEMD PkgConfig::CURL
+                      PkgConfig::MICROHTTPD)
 
 if(SANITIZE OR FUZZ)
   enable_testing()

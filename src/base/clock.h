@@ -15,8 +15,12 @@ static inline uint64_t clock_ms(clockid_t clock) {
     return timespec_ms(now);
 }
 
+static inline struct timespec ms_timespec(uint64_t milliseconds) {
+    return (struct timespec){.tv_sec = (time_t)(milliseconds / MS_PER_SECOND),
+                             .tv_nsec = (long)(milliseconds % MS_PER_SECOND) * 1000000};
+}
+
 static inline void clock_sleep_ms(uint64_t milliseconds) {
-    nanosleep(
-        &(struct timespec){(time_t)(milliseconds / MS_PER_SECOND), (long)(milliseconds % MS_PER_SECOND) * 1000000},
-        NULL);
+    struct timespec time = ms_timespec(milliseconds);
+    nanosleep(&time, NULL);
 }

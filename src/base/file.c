@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -53,6 +54,15 @@ void descriptors_close_all_but(int kept) {
     for (int fd = STDERR_FILENO + 1; fd < kept; fd++)
         close(fd);
     closefrom(kept > STDERR_FILENO ? kept + 1 : STDERR_FILENO + 1);
+}
+
+int epoll_add(int events, int fd) {
+    return epoll_ctl(events, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) < 0 ? -errno : 0;
+}
+
+void epoll_close(int events, int *fd) {
+    epoll_ctl(events, EPOLL_CTL_DEL, *fd, NULL);
+    close_fd(fd);
 }
 
 bool file_exists(const char *directory, const char *name) {

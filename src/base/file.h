@@ -22,6 +22,12 @@ int file_write_fd(int fd, const char *bytes, size_t length);
 /* Closes every descriptor but the three standard ones and `kept`. */
 void descriptors_close_all_but(int kept);
 
+/* Adds a descriptor to an epoll set, for reading. */
+int epoll_add(int events, int fd);
+
+/* Takes it out and closes it. A child process may hold a copy, which would keep it in the set. */
+void epoll_close(int events, int *fd);
+
 bool file_exists(const char *directory, const char *name);
 
 bool file_same(const struct stat *a, const struct stat *b);

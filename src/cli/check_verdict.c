@@ -204,7 +204,7 @@ static void observe(Verdict *verdict, const Process *tika) {
 static void recognise_guard(Verdict *verdict, const Process *tika) {
     Policy *policy = &verdict->inputs.settings.policy;
     AUTO_FREE char *directory = process_env_path(&verdict->running.java.env, verdict->running.directory);
-    verdict->guard = owner_ask(directory);
+    verdict->guard = socket_ask_guard(directory);
     if (!verdict->guard.guarding)
         return;
     policy->guard = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/check_metrics.h"
+#include "output/socket.h"
 #include "proc/usage.h"
 #include "sizer/pipeline.h"
 

@@ -22,6 +22,14 @@ const Command COMMANDS[] = {
     {COMMAND_READY, "ready", command_ready, "--output-dir DIR", NULL,
      "exit 0 if a complete set of files is there, with any guard that it needs, and 1 if not",
      "  tika-sizer ready --output-dir /sizer\n"},
+    {COMMAND_STATUS, "status", command_status, "[OPTION...]", NULL,
+     "show what Tika really uses, which forks have ended and why, and the limit that it needs",
+     "  tika-sizer status\n"
+     "  tika-sizer status --output-dir /sizer --json\n"},
+    {COMMAND_METRICS, "metrics", command_metrics, "[OPTION...]", NULL,
+     "print the status as Prometheus metrics, or serve them beside exec --guard",
+     "  tika-sizer metrics\n"
+     "  tika-sizer metrics --output-dir /sizer --listen :9464\n"},
     {COMMAND_CHECK, "check", command_check, "[OPTION...]", NULL,
      "judge a config as Tika would run it unaided, or a running Tika",
      "  tika-sizer check --cpus 8 --memory 4Gi --config tika-config.json --tika-version 4.1.0-full\n"

@@ -24,6 +24,8 @@ typedef enum {
     COMMAND_SUGGEST = 1 << 6,
     COMMAND_INSTALL = 1 << 7,
     COMMAND_COMPLETION = 1 << 8,
+    COMMAND_STATUS = 1 << 9,
+    COMMAND_METRICS = 1 << 10,
 } CommandId;
 
 typedef int CommandFunction(const Settings *settings, Error *error);
@@ -42,7 +44,10 @@ typedef struct {
 extern const Command COMMANDS[];
 
 CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check, command_suggest,
-    command_install, command_completion;
+    command_install, command_completion, command_status, command_metrics;
+
+/* metrics with --listen, which only tika-sizer has. */
+CommandFunction command_serve_metrics;
 
 /* What write and exec share: reads the config, runs the pipeline once, and posts the Events that are due. */
 int write_once(Inputs *inputs, State *state, Snapshot *snapshot, Posted *posted, Error *error);

@@ -11,11 +11,12 @@ static void print_overview(void) {
            "Sizes Apache Tika's JVMs so that they fit the container's CPU and memory limits.\n\nCommands:\n");
     for (const Command *command = COMMANDS; command->name; command++)
         printf("  %-11s %s\n", command->name, command->summary);
-    printf("\nExamples:\n%s\n"
-           "tika-sizer COMMAND --help lists a command's options; --version prints the version.\n"
-           "tika-sizer-static has no watch, no Kubernetes API and no --tika-url.\n\n"
-           "Exit status: 0 done, 1 a runtime failure, 2 bad usage or input, 3 a warning from check or --strict.\n",
-           COMMANDS[0].examples);
+    printf(
+        "\nExamples:\n%s\n"
+        "tika-sizer COMMAND --help lists a command's options; --version prints the version.\n"
+        "tika-sizer-static has no watch, no --listen, no Kubernetes API and no --tika-url.\n\n"
+        "Exit status: 0 done, 1 a runtime failure, 2 bad usage or input, 3 a warning from check, status or --strict.\n",
+        COMMANDS[0].examples);
 }
 
 void help_print(const Command *command) {

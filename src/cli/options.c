@@ -5,6 +5,7 @@
 #include "cli/command.h"
 
 #define WRITING (COMMAND_WRITE | COMMAND_WATCH | COMMAND_EXEC)
+#define ASKING (COMMAND_STATUS | COMMAND_METRICS)
 #define MEASURING (COMMAND_PLAN | WRITING | COMMAND_CHECK)
 #define PLANNING (MEASURING | COMMAND_SUGGEST)
 
@@ -18,7 +19,7 @@ static const char BEHAVIOUR[] = "Behaviour";
 
 /* clang-format off */
 const Option OPTIONS[] = {
-    {FILES, "output-dir", &VALUE_DIRECTORY, FIELD(output_dir), WRITING | COMMAND_READY | COMMAND_PLAN,
+    {FILES, "output-dir", &VALUE_DIRECTORY, FIELD(output_dir), WRITING | ASKING | COMMAND_READY | COMMAND_PLAN,
      "where the files go; Tika must see it at the same path", SCOPE_VARIABLE},
     {FILES, "config", &VALUE_FILE, FIELD(config_path), PLANNING,
      "your Tika config; its settings stay, and it is never changed", SCOPE_VARIABLE},
@@ -76,12 +77,14 @@ const Option OPTIONS[] = {
     {GUARD, "fixed-heaps", &VALUE_SWITCH, FIELD(policy.fixed_heaps), PLANNING & ~COMMAND_WRITE,
      "with --guard: keep the heaps that all fit at once", SCOPE_VARIABLE},
 
-    {BEHAVIOUR, "json", &VALUE_SWITCH, FIELD(json), COMMAND_PLAN | COMMAND_CHECK | COMMAND_SUGGEST,
+    {BEHAVIOUR, "json", &VALUE_SWITCH, FIELD(json), COMMAND_PLAN | COMMAND_CHECK | COMMAND_SUGGEST | COMMAND_STATUS,
      "print JSON", SCOPE_FLAG},
     {BEHAVIOUR, "strict", &VALUE_SWITCH, FIELD(strict), PLANNING,
      "exit 3 on a warning or an error, before anything is written", SCOPE_VARIABLE},
     {BEHAVIOUR, "interval", &VALUE_INTERVAL, FIELD(interval_ms), COMMAND_WATCH,
      "between polls for what inotify cannot see (default: 10)", SCOPE_VARIABLE},
+    {BEHAVIOUR, "listen", &VALUE_ADDRESS, FIELD(listen), COMMAND_WATCH | COMMAND_METRICS,
+     "serve Prometheus metrics at /metrics there", SCOPE_VARIABLE},
     {BEHAVIOUR, "recycle-forks", &VALUE_SWITCH, FIELD(recycle_forks), COMMAND_WATCH,
      "after a shrink, end oversized forks one at a time; needs --pid", SCOPE_VARIABLE},
     {BEHAVIOUR, "recycle-grace", &VALUE_GRACE, FIELD(recycle_grace_ms), COMMAND_WATCH,

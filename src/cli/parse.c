@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/http.h"
 #include "cli/options.h"
 #include "cli/slips.h"
@@ -130,6 +131,17 @@ static int settle_output_dir(Invocation *invocation, Error *error) {
     return 0;
 }
 
+/* So that `status` needs no option in the deployments that we ship. */
+static int find_output_dir(Settings *settings, Error *error) {
+    static const char *const USUAL[] = {"/run/tika-sizer/out", "/run/tika-sizer", "/tmp/tika-sizer"};
+    for (size_t i = 0; i < COUNT_OF(USUAL) && !settings->output_dir; i++)
+        if (file_exists(USUAL[i], PLAN_NAME))
+            settings->output_dir = USUAL[i];
+    if (!settings->output_dir)
+        return error_input(error, "no plan is in %s, %s or %s; pass --output-dir DIR", USUAL[0], USUAL[1], USUAL[2]);
+    return 0;
+}
+
 static int check_together(const Command *command, const Settings *settings, Error *error) {
     const Policy *policy = &settings->policy;
     if (!settings->output_dir && strstr(command->usage, "--output-dir"))
@@ -167,6 +179,8 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
     for (const Option *option = OPTIONS; option->name && r == 0; option++)
         if (option->commands & invocation->command->id)
             r = apply_option(option, given[option - OPTIONS], settings, error);
+    if (r == 0 && invocation->command->id & (COMMAND_STATUS | COMMAND_METRICS))
+        r = find_output_dir(settings, error);
     if (r == 0)
         r = check_together(invocation->command, settings, error);
     slips_review(invocation->command, given, &invocation->slips);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "cli/command.h"
+#include "output/socket.h"
 
 static bool stretches(const json_t *plan, const char *jvm) {
     const json_t *sizes = json_object_get(plan, jvm);
@@ -18,7 +19,7 @@ static bool needs_guard(const char *directory) {
 int command_ready(const Settings *settings, Error *error) {
     const char *directory = settings->output_dir;
     int r = publish_check(directory, error);
-    if (r == 0 && needs_guard(directory) && !owner_ask(directory).guarding)
+    if (r == 0 && needs_guard(directory) && !socket_ask_guard(directory).guarding)
         r = error_set(error, -ESRCH, "%s has elastic heaps, and no guard answers", directory);
     return r < 0 ? error_context(error, r, "not ready") : STATUS_DONE;
 }

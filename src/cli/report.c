@@ -11,13 +11,11 @@
 
 enum { BAR_WIDTH = 30 };
 
-typedef enum { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33, CYAN = 36 } Style;
-
 static bool in_colour(void) {
     return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") && !str_equal(getenv("TERM") ?: "", "dumb");
 }
 
-static void print_styled(Style style, const char *text) {
+void print_styled(Style style, const char *text) {
     if (style != PLAIN && in_colour())
         printf("\033[%dm%s\033[0m", style, text);
     else
@@ -139,17 +137,21 @@ void report_budget(const Plan *plan) {
     print_row("total", 1, plan->budget.total_bytes, plan, plan->fits ? GREEN : RED);
 }
 
-void report_findings(const Findings *findings) {
+void report_finding(const char *code, const Finding *finding) {
     static const Style STYLES[] = {[LEVEL_NOTICE] = CYAN, [LEVEL_WARNING] = YELLOW, [LEVEL_ERROR] = RED};
+    fputs("  ", stdout);
+    print_styled(STYLES[finding->level], level_name(finding->level));
+    printf(": %s: %s\n    fix: %s\n", code, finding->message, finding->fix);
+}
+
+void report_findings(const Findings *findings) {
     bool any = false;
     report_heading("Findings");
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
         if (!findings_have(findings, code))
             continue;
         any = true;
-        fputs("  ", stdout);
-        print_styled(STYLES[findings->of[code].level], level_name(findings->of[code].level));
-        printf(": %s: %s\n    fix: %s\n", finding_name(code), findings->of[code].message, findings->of[code].fix);
+        report_finding(finding_name(code), &findings->of[code]);
     }
     if (!any)
         puts("  none");

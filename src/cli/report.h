@@ -6,6 +6,11 @@
 #include "plan/findings.h"
 #include "plan/plan.h"
 
+typedef enum { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33, CYAN = 36 } Style;
+
+/* In that style on a terminal, and otherwise plain. */
+void print_styled(Style style, const char *text);
+
 /* Starts a section. */
 void report_heading(const char *heading);
 
@@ -15,6 +20,7 @@ void report_limits(const Limits *limits, const Plan *plan);
 void report_forks(const Request *request, const Plan *plan);
 
 void report_budget(const Plan *plan);
+void report_finding(const char *code, const Finding *finding);
 void report_findings(const Findings *findings);
 
 void report_json(json_t *document);

@@ -1,5 +1,6 @@
 #include "cli/values.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -88,6 +89,20 @@ static bool read_pid(const char *string, void *field) {
     return valid;
 }
 
+/* An IPv6 address has colons of its own, and so needs its brackets. */
+static bool read_address(const char *string, void *field) {
+    Address *address = field;
+    const char *colon = strrchr(string, ':');
+    if (!colon)
+        return false;
+    bool bracketed = *string == '[' && colon[-1] == ']';
+    int length = (int)(colon - string) - (bracketed ? 2 : 0);
+    address->text = string;
+    snprintf(address->host, sizeof address->host, "%.*s", length, string + bracketed);
+    return (bracketed || !strchr(address->host, ':')) &&
+           within(parse_integer(colon + 1, &address->port), &address->port, 1, UINT16_MAX);
+}
+
 static bool read_version(const char *string, void *field) {
     VersionChoice *choice = field;
     choice->set = true;
@@ -109,6 +124,8 @@ const ValueKind VALUE_FILE = {"FILE", "a path", read_string};
 const ValueKind VALUE_DIRECTORY = {"DIR", "a path", read_string};
 const ValueKind VALUE_NAME = {"NAME", "a name", read_string};
 const ValueKind VALUE_URL = {"URL", "a URL that starts with http:// or https://", read_url};
+const ValueKind VALUE_ADDRESS = {"ADDRESS:PORT", "an address and a port, such as 127.0.0.1:9464, [::]:9464 or :9464",
+                                 read_address};
 const ValueKind VALUE_CPUS = {"N", "a number of CPUs above 0, such as 8, 1.5 or 1500m", read_cpus};
 const ValueKind VALUE_MEMORY = {"SIZE", "a size from 1Mi to 64Ti, such as 4Gi, 2000Mi or 4g", read_memory};
 const ValueKind VALUE_HEAP = {"SIZE", "a size from 16Mi to 64Ti, such as 2Gi, 512Mi or 2g", read_heap};

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "cli/command.h"
 #include "daemon/daemon.h"
+#include "daemon/listener.h"
 
 int command_watch(const Settings *settings, Error *error) {
     signal(SIGPIPE, SIG_IGN); /* a log reader that has gone must not end the updates */
@@ -12,4 +13,9 @@ int command_watch(const Settings *settings, Error *error) {
     if (r == 0)
         r = daemon_run(&inputs, error);
     return r == RUN_REFUSED ? STATUS_FINDING : r;
+}
+
+int command_serve_metrics(const Settings *settings, Error *error) {
+    signal(SIGPIPE, SIG_IGN);
+    return listener_relay(settings, error);
 }

@@ -15,7 +15,7 @@ static void post_events(const Settings *settings, State *state, Snapshot *snapsh
     ApiReport *report = &state->gather.api;
     if (!settings->kube_container || report->stale)
         return;
-    News news = {.findings = &snapshot->findings, .kills = &state->owner.kills};
+    News news = {.findings = &snapshot->findings, .kills = &state->resident.owner.kills};
     api_post_events(report, settings, posted, news, clock_ms(CLOCK_MONOTONIC) + EVENTS_WAIT_MS);
     if (*report->error.text)
         RAISE(&snapshot->findings, FINDING_API_UNAVAILABLE, report->error.text);

@@ -9,7 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "daemon/timer.h"
+#include "daemon/sources.h"
 
 enum {
     EXCHANGE_MS = 10000,

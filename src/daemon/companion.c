@@ -39,7 +39,7 @@ static bool tika_runs(const Companion *companion) {
 static void talk_to_api(Companion *companion, uint64_t now_ms) {
     const Settings *settings = &companion->inputs.settings;
     ApiReport *report = &companion->state.gather.api;
-    News news = {.findings = &companion->snapshot.findings, .kills = &companion->state.owner.kills};
+    News news = {.findings = &companion->snapshot.findings, .kills = &companion->state.resident.owner.kills};
     if (!settings->kube_container)
         return;
     if (now_ms >= companion->api_due_ms) {
@@ -80,7 +80,7 @@ static void loop(Companion *companion) {
             update(companion);
         struct pollfd sources[] = {{.fd = stop, .events = POLLIN},
                                    {.fd = state->inotify.fd, .events = POLLIN},
-                                   {.fd = state->owner.events, .events = POLLIN},
+                                   {.fd = state->resident.events, .events = POLLIN},
                                    {.fd = tika, .events = POLLIN}};
         uint64_t wait_ms = companion->due_ms - min_u64(clock_ms(CLOCK_MONOTONIC), companion->due_ms);
         poll(sources, COUNT_OF(sources), (int)min_u64(wait_ms, tika < 0 ? WITHOUT_PIDFD_MS : INT32_MAX));
@@ -89,9 +89,10 @@ static void loop(Companion *companion) {
             return;
         }
         news = sources[1].revents && state_take_change(state, &companion->snapshot);
-        if (sources[2].revents && owner_dispatch(&state->owner))
+        if (sources[2].revents && resident_dispatch(&state->resident, &companion->snapshot, &state->directory))
             news = true;
     }
+    resident_leave(&state->resident, &companion->snapshot, &state->directory);
 }
 
 static void succeed(void *context);
@@ -99,10 +100,10 @@ static void succeed(void *context);
 static void own(Companion *companion) {
     Error error = {0};
     prctl(PR_SET_NAME, "tika-sizer");
-    companion->state.owner = (Owner){.on_orphaned = succeed, .context = companion};
+    companion->state.resident.owner = (Owner){.on_orphaned = succeed, .context = companion};
     if (state_settle_in(&companion->state, &companion->inputs, &error) == 0) {
         loop(companion);
-        owner_stop(&companion->state.owner);
+        resident_stop(&companion->state.resident);
         return;
     }
     companion->state.unguarded = true;

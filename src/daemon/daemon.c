@@ -7,7 +7,8 @@
 #include "base/cleanup.h"
 #include "base/label.h"
 #include "daemon/api_poller.h"
-#include "daemon/timer.h"
+#include "daemon/listener.h"
+#include "daemon/sources.h"
 #include "guard/recycler.h"
 #include "plan/review.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     sd_event_source *poll;
     sd_event_source *changes; /* NULL while there is no inotify instance */
     ApiPoller api;
+    Listener listener;
     Recycler recycler;
 
     char *status;          /* as the service manager was last told */
@@ -68,6 +70,7 @@ static bool recycle(Daemon *daemon) {
     bool overflows = findings_have(&daemon->snapshot.findings, FINDING_RESTART_NEEDED);
     bool again =
         recycler_step(&daemon->recycler, settings->root, &daemon->snapshot.tika, overflows, settings->recycle_grace_ms);
+    observer_note_recycled(&daemon->state.resident.observer, &daemon->recycler.episode.ending.process);
     daemon->state.recycling = daemon->recycler.given_up ? RECYCLING_GIVEN_UP : RECYCLING_ON;
     return again;
 }
@@ -103,10 +106,10 @@ static int on_change(sd_event_source *source, int fd, uint32_t events, void *con
     return 0;
 }
 
-static int on_guard(sd_event_source *source, int fd, uint32_t events, void *context) {
+static int on_resident(sd_event_source *source, int fd, uint32_t events, void *context) {
     (void)source, (void)fd, (void)events;
     Daemon *daemon = context;
-    if (owner_dispatch(&daemon->state.owner))
+    if (resident_dispatch(&daemon->state.resident, &daemon->snapshot, &daemon->state.directory))
         update(daemon, false);
     return 0;
 }
@@ -138,16 +141,16 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
     return 0;
 }
 
+static json_t *current_status(void *context) {
+    Daemon *daemon = context;
+    return daemon->state.published ? resident_status(&daemon->state.resident, &daemon->snapshot) : NULL;
+}
+
 static int add_signals(Daemon *daemon) {
     static const int SIGNALS[] = {SIGHUP, SIGINT, SIGTERM};
-    sigset_t mask;
-    sigemptyset(&mask);
     int r = 0;
-    for (size_t i = 0; i < COUNT_OF(SIGNALS) && r >= 0; i++) {
-        sigaddset(&mask, SIGNALS[i]);
-        sigprocmask(SIG_BLOCK, &mask, NULL);
-        r = sd_event_add_signal(daemon->event, NULL, SIGNALS[i], on_signal, daemon);
-    }
+    for (size_t i = 0; i < COUNT_OF(SIGNALS) && r >= 0; i++)
+        r = signal_source_add(daemon->event, SIGNALS[i], on_signal, daemon);
     return r;
 }
 
@@ -156,12 +159,12 @@ static int start(Daemon *daemon) {
     daemon->api = (ApiPoller){
         .settings = &daemon->inputs->settings,
         .state = &daemon->state,
-        .news = {.findings = &daemon->snapshot.findings, .kills = &daemon->state.owner.kills},
+        .news = {.findings = &daemon->snapshot.findings, .kills = &daemon->state.resident.owner.kills},
         .on_answer = on_api_answer,
         .context = daemon,
     };
-    if (r >= 0 && daemon->state.owns_guard)
-        r = sd_event_add_io(daemon->event, NULL, daemon->state.owner.events, EPOLLIN, on_guard, daemon);
+    if (r >= 0)
+        r = sd_event_add_io(daemon->event, NULL, daemon->state.resident.events, EPOLLIN, on_resident, daemon);
     if (r >= 0)
         r = add_signals(daemon);
     if (r >= 0)
@@ -175,6 +178,7 @@ static int start(Daemon *daemon) {
 
 static void daemon_free(Daemon *daemon) {
     free(daemon->status);
+    listener_stop(&daemon->listener);
     sd_event_source_unref(daemon->changes);
     snapshot_free(&daemon->snapshot);
     state_free(&daemon->state);
@@ -192,6 +196,11 @@ int daemon_run(Inputs *inputs, Error *error) {
     r = start(&daemon);
     if (r < 0)
         return error_system(error, r, "cannot start the event loop");
+    daemon.listener = (Listener){.status = current_status, .context = &daemon};
+    r = inputs->settings.listen.port ? listener_start(&daemon.listener, daemon.event, &inputs->settings.listen, error)
+                                     : 0;
+    if (r < 0)
+        return r;
     update(&daemon, false);
     r = sd_event_loop(daemon.event);
     return r < 0 && !*error->text ? error_system(error, r, "the event loop failed") : r;

@@ -54,10 +54,26 @@ typedef struct {
     char leftovers[2048]; /* its temp files as Tika names them, each ending in a newline */
 } Kill;
 
+enum { MAX_WATCHED_FORKS = 64 };
+
 typedef struct {
-    enum { REPORT_CONDITION, REPORT_KILL } kind;
+    pid_t pid;
+    uint64_t start_ticks;
+    uint64_t bytes; /* with its children */
+} ForkPeak;
+
+/* The highest that the guard has seen, sent when a fork has started or a figure has risen. */
+typedef struct {
+    uint64_t used_bytes;
+    size_t count;
+    ForkPeak forks[MAX_WATCHED_FORKS];
+} Peaks;
+
+typedef struct {
+    enum { REPORT_CONDITION, REPORT_KILL, REPORT_PEAKS } kind;
     union {
         Condition condition;
         Kill kill;
+        Peaks peaks;
     };
 } Report;

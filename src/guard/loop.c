@@ -1,16 +1,19 @@
 #include "guard/loop.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "guard/gauge.h"
+#include "guard/peaks.h"
 #include "guard/signal.h"
 #include "guard/strike.h"
 
@@ -21,6 +24,7 @@ enum {
     HELPLESS_LINGER_MS = 5000, /* so that a use that hovers at the line is said once */
     SQUEEZED_LINGER_MS = 60000,
     PROBE_MS = 2000,
+    PEAKS_GAP_MS = 200,
     SET_ASIDE_BYTES = 384 * 1024,
 };
 
@@ -45,6 +49,9 @@ typedef struct {
     uint64_t kills;
     Condition condition;
     Condition told;
+    Peaks peaks;
+    bool peaks_untold;
+    uint64_t peaks_told_ms;
 } Guard;
 
 /* The linker's names for the ends of the program's code. */
@@ -155,6 +162,20 @@ static void tell_condition(Guard *guard) {
         guard->told = *now;
 }
 
+/* They wait for an empty link, so that they never take the place of a kill while the owner is held up. */
+static void tell_peaks(Guard *guard, const Use *use, uint64_t now_ms) {
+    int queued_bytes = 0;
+    if (peaks_raise(&guard->peaks, &guard->tree, use->used_bytes))
+        guard->peaks_untold = true;
+    if (guard->peaks_untold && now_ms - guard->peaks_told_ms >= PEAKS_GAP_MS &&
+        ioctl(guard->link, SIOCOUTQ, &queued_bytes) == 0 && !queued_bytes) {
+        guard->peaks_untold = !tell(guard, &(Report){.kind = REPORT_PEAKS, .peaks = guard->peaks});
+        guard->peaks_told_ms = now_ms;
+    }
+    if (!guard->peaks_untold)
+        peaks_prune(&guard->peaks, &guard->tree);
+}
+
 /* Returns how long to sleep. */
 static uint64_t look(Guard *guard) {
     uint64_t now_ms = clock_ms(CLOCK_MONOTONIC);
@@ -171,6 +192,7 @@ static uint64_t look(Guard *guard) {
     if (now_ms >= guard->helpless_until_ms)
         guard->condition.helpless = false;
     tell_condition(guard);
+    tell_peaks(guard, &use, now_ms);
     return sleep_ms;
 }
 

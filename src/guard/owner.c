@@ -16,23 +16,12 @@
 #include "guard/leftovers.h"
 #include "guard/loop.h"
 #include "guard/news.h"
-#include "guard/socket.h"
 
 /* A guard that dies sooner than this after its start is not started again at once. */
 enum { RESTART_GAP_MS = 1000 };
 
 /* For `journalctl MESSAGE_ID=...`. It is part of the interface. */
 #define KILL_ID "5b1f0c7e2a9d4e63b8c41d7f90a2e35c"
-
-static int watch_fd(const Owner *owner, int fd) {
-    return epoll_ctl(owner->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) < 0 ? -errno : 0;
-}
-
-/* A child process may hold a copy, which would keep it in the set. */
-static void drop_fd(const Owner *owner, int *fd) {
-    epoll_ctl(owner->events, EPOLL_CTL_DEL, *fd, NULL);
-    close_fd(fd);
-}
 
 int owner_start(Owner *owner, Error *error) {
     sigset_t mask;
@@ -41,10 +30,9 @@ int owner_start(Owner *owner, Error *error) {
     sigprocmask(SIG_BLOCK, &mask, NULL);
     signal(SIGCHLD, SIG_DFL);
     owner->link = -1;
-    owner->listener = -1;
     owner->events = epoll_create1(EPOLL_CLOEXEC);
     owner->child_signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
-    int r = owner->events < 0 || owner->child_signals < 0 ? -errno : watch_fd(owner, owner->child_signals);
+    int r = owner->events < 0 || owner->child_signals < 0 ? -errno : epoll_add(owner->events, owner->child_signals);
     return r < 0 ? error_system(error, r, "cannot start the guard") : 0;
 }
 
@@ -53,7 +41,7 @@ static void end_guard(Owner *owner) {
         kill(owner->guard, SIGKILL);
         waitpid(owner->guard, NULL, 0);
     }
-    drop_fd(owner, &owner->link);
+    epoll_close(owner->events, &owner->link);
     owner->guard = 0;
     owner->order_sent = false;
     owner->last_serial = 0;
@@ -64,7 +52,6 @@ void owner_stop(Owner *owner) {
     if (!owner->events)
         return;
     end_guard(owner);
-    close_fd(&owner->listener);
     close_fd(&owner->child_signals);
     close_fd(&owner->events);
     owner->events = 0;
@@ -90,7 +77,7 @@ static int start_guard(Owner *owner) {
     pid_t pid = fork();
     if (pid == 0)
         become_guard(owner, guards_end);
-    int r = pid < 0 ? -errno : watch_fd(owner, owner->link);
+    int r = pid < 0 ? -errno : epoll_add(owner->events, owner->link);
     owner->guard = pid < 0 ? 0 : pid;
     if (r < 0)
         end_guard(owner);
@@ -119,13 +106,8 @@ bool owner_is_behind(const Owner *owner) {
     return !owner->order_sent;
 }
 
-void owner_listen(Owner *owner, const Directory *directory) {
-    if (directory->fd < 0 || (owner->listener >= 0 && socket_present(directory)))
-        return;
-    drop_fd(owner, &owner->listener);
-    int fd = socket_listen(directory);
-    owner->listener = fd < 0 ? -1 : fd;
-    owner->listen_failure = fd < 0 ? fd : watch_fd(owner, fd);
+bool owner_is_guarding(const Owner *owner) {
+    return owner->guard && owner->condition.blindness == BLIND_NOT;
 }
 
 static void take_kill(Owner *owner, const Kill *kill) {
@@ -149,14 +131,15 @@ static bool take_reports(Owner *owner) {
     bool any = false;
     ssize_t length = 0;
     while ((length = recv(owner->link, &report, sizeof report, MSG_DONTWAIT)) > 0) {
-        any = true;
+        any = any || report.kind != REPORT_PEAKS;
         if (report.kind == REPORT_KILL)
             take_kill(owner, &report.kill);
-        else
+        else if (report.kind == REPORT_CONDITION)
             owner->condition = report.condition;
+        owner->on_report(owner->listener, &report);
     }
     if (length == 0) /* SIGCHLD follows */
-        drop_fd(owner, &owner->link);
+        epoll_close(owner->events, &owner->link);
     return any;
 }
 
@@ -179,28 +162,14 @@ bool owner_dispatch(Owner *owner) {
     bool lost = notice_loss(owner);
     if (lost)
         owner_order(owner, &owner->order);
-    bool guarding = owner->guard && owner->condition.blindness == BLIND_NOT;
-    json_auto_t *answer = json_pack("{sb sb}", "guarding", guarding, "elastic", owner->elastic);
-    socket_answer(owner->listener, answer);
     return news || lost;
 }
 
 void owner_review(const Owner *owner, Findings *findings) {
     news_of_condition(&owner->condition, &owner->order, findings);
-    AUTO_FREE char *unreachable = str_format("nobody can ask whether it runs, as its socket cannot be made (%s)",
-                                             strerror(-owner->listen_failure));
     AUTO_FREE char *absent = owner->start_failure
                                  ? str_format("its process cannot start (%s)", strerror(-owner->start_failure))
                                  : str_format("its process keeps ending");
-    if (owner->listen_failure)
-        RAISE(findings, FINDING_GUARD_BLIND, unreachable,
-              "put the output directory on a tmpfs or a local disk that has room");
     if (owner->started_ms && !owner->guard)
         RAISE(findings, FINDING_GUARD_BLIND, absent, "allow the sizer one more process and one more thread");
-}
-
-GuardStatus owner_ask(const char *directory_path) {
-    json_auto_t *answer = socket_ask(directory_path);
-    return (GuardStatus){.guarding = json_is_true(json_object_get(answer, "guarding")),
-                         .elastic = json_is_true(json_object_get(answer, "elastic"))};
 }

@@ -1,20 +1,20 @@
-/* The owner's side of the guard: it keeps one running, gives it its orders, logs its kills and answers for it. */
+/* The owner's side of the guard: it keeps one running, gives it its orders and logs its kills. */
 #pragma once
 
 #include "guard/link.h"
 #include "kube/events.h"
-#include "output/directory.h"
 
 typedef struct {
     const char *root;
     /* Optional. The guard's process calls it if the owner dies, and exits when it returns. */
     void (*on_orphaned)(void *context);
     void *context;
+    /* Hears each report. */
+    void (*on_report)(void *listener, const Report *report);
+    void *listener;
 
     int events; /* readable whenever owner_dispatch() has work */
     int child_signals;
-    int listener;
-    int listen_failure;
 
     pid_t guard; /* 0 while none runs */
     int link;
@@ -29,13 +29,7 @@ typedef struct {
     Kills kills;
 } Owner;
 
-/* What an owner says to those who ask. */
-typedef struct {
-    bool guarding;
-    bool elastic;
-} GuardStatus;
-
-/* The members up to `context` must be set. Blocks SIGCHLD. The guard itself starts with the first order. */
+/* The members up to `listener` must be set. Blocks SIGCHLD. The guard itself starts with the first order. */
 int owner_start(Owner *owner, Error *error);
 
 /* Ends the guard. An owner that was never started must be all zeros. */
@@ -44,10 +38,7 @@ void owner_stop(Owner *owner);
 /* Passes the order on if it is news, to a guard that is started first if none runs. */
 void owner_order(Owner *owner, const Order *order);
 
-/* Keeps a socket in the directory, whose lock the caller holds. */
-void owner_listen(Owner *owner, const Directory *directory);
-
-/* Takes the guard's reports, and answers those who ask. Returns whether to run the pipeline again. */
+/* Takes the guard's reports. Returns whether to run the pipeline again. */
 bool owner_dispatch(Owner *owner);
 
 /* Raises guard-blind and guard-cannot-help. */
@@ -56,5 +47,5 @@ void owner_review(const Owner *owner, Findings *findings);
 /* Whether an order still has to reach a guard, so that the pipeline should run again soon. */
 bool owner_is_behind(const Owner *owner);
 
-/* Asks the owner of a directory. All false where there is none, or it does not answer. */
-GuardStatus owner_ask(const char *directory_path);
+/* Whether a guard runs, and can see and signal Tika. */
+bool owner_is_guarding(const Owner *owner);

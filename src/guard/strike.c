@@ -12,14 +12,6 @@
 /* A busy fork shows itself ten times a second, and Tika waits a minute for one to start. */
 enum { IDLE_SAMPLE_MS = 400, LONGEST_START_MS = 60000 };
 
-static uint64_t bytes_with_children(const Tree *tree, const Member *fork) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < tree->count; i++)
-        if (tree->members[i].fork_pid == fork->process.pid)
-            bytes += tree->members[i].bytes;
-    return bytes;
-}
-
 void idleness_watch(Idleness *idleness, const char *root, const Order *order, const Tree *tree, uint64_t now_ms) {
     Activities *newer = &idleness->newer;
     if (now_ms - newer->taken_ms < IDLE_SAMPLE_MS)
@@ -30,7 +22,7 @@ void idleness_watch(Idleness *idleness, const char *root, const Order *order, co
     /* In a JVM that serves many requests, one that only waits would look idle. */
     for (size_t i = 0; i < tree->count && newer->count < MAX_WATCHED_FORKS && order->mode == MODE_PER_CLIENT; i++) {
         const Member *member = &tree->members[i];
-        if (member->part == PART_FORK && bytes_with_children(tree, member) > order->share_bytes)
+        if (member->part == PART_FORK && tree_fork_bytes(tree, member) > order->share_bytes)
             newer->forks[newer->count++] = activity_sample(root, tree, &member->process);
     }
 }
@@ -48,7 +40,7 @@ static bool is_idle(const char *root, const Idleness *idleness, const Tree *tree
 /* One that is above its share has a document, whatever else it looks like. */
 static bool is_starting(const char *root, const Order *order, const Tree *tree, const Member *fork) {
     return clock_ms(CLOCK_BOOTTIME) < process_start_ms(&fork->process) + LONGEST_START_MS &&
-           bytes_with_children(tree, fork) <= order->share_bytes && !activity_has_begun(root, &fork->process);
+           tree_fork_bytes(tree, fork) <= order->share_bytes && !activity_has_begun(root, &fork->process);
 }
 
 /* A fork of /async reads the parent's own config, and any other a copy of it. */

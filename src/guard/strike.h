@@ -4,8 +4,6 @@
 #include "guard/link.h"
 #include "live/activity.h"
 
-enum { MAX_WATCHED_FORKS = 64 };
-
 typedef struct {
     Activity forks[MAX_WATCHED_FORKS];
     size_t count;

@@ -31,6 +31,13 @@ bool activity_idle(const Activity *before, const Activity *after) {
     return activity_quiet(before, after) && after->wakeups == before->wakeups;
 }
 
+bool activity_worked(const Activity *before, const Activity *after, bool one_client, uint64_t gap_ms) {
+    if (one_client)
+        return after->wakeups != before->wakeups;
+    /* A tick is 10 ms, so this is a twentieth of a CPU. */
+    return after->cpu_ticks > before->cpu_ticks + QUIET_TICKS + gap_ms / 200;
+}
+
 bool activity_has_begun(const char *root, const Process *fork) {
     AUTO(strings_free) Strings threads = process_list(root, fork->pid, "task");
     for (size_t i = threads.count; i-- > 0;) {

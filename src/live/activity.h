@@ -17,5 +17,8 @@ bool activity_quiet(const Activity *before, const Activity *after);
 /* Whether it had no document between the samples. */
 bool activity_idle(const Activity *before, const Activity *after);
 
+/* Whether it had one between samples that may be far apart. A JVM with many clients shows that only by its CPU. */
+bool activity_worked(const Activity *before, const Activity *after, bool one_client, uint64_t gap_ms);
+
 /* Whether it has a thread that takes documents: one of an executor in a pipes fork, or of Jetty in Tika 3's server. */
 bool activity_has_begun(const char *root, const Process *fork);

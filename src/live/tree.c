@@ -114,6 +114,22 @@ Member *tree_find(const Tree *tree, pid_t pid) {
     return NULL;
 }
 
+uint64_t tree_fork_bytes(const Tree *tree, const Member *fork) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->members[i].fork_pid == fork->process.pid)
+            bytes += tree->members[i].bytes;
+    return bytes;
+}
+
+uint64_t tree_helpers_bytes(const Tree *tree, const Member *parent) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->members[i].part == PART_HELPER && tree->members[i].parent_pid == parent->process.pid)
+            bytes += tree->members[i].bytes;
+    return bytes;
+}
+
 const Member *tree_parent(const Tree *tree) {
     for (size_t i = 0; i < tree->count; i++)
         if (tree->members[i].part == PART_PARENT)

@@ -41,5 +41,11 @@ void tree_free(Tree *tree);
 /* The member with this id, or NULL. */
 Member *tree_find(const Tree *tree, pid_t pid);
 
+/* What a fork holds with its children, in a tree that has been weighed. */
+uint64_t tree_fork_bytes(const Tree *tree, const Member *fork);
+
+/* What the helpers below a parent hold. */
+uint64_t tree_helpers_bytes(const Tree *tree, const Member *parent);
+
 /* The first parent, or NULL. */
 const Member *tree_parent(const Tree *tree);

@@ -47,6 +47,11 @@ Strings directory_names(const Directory *directory) {
     return names;
 }
 
+bool directory_has(const Directory *directory, const char *name, mode_t type) {
+    struct stat status;
+    return fstatat(directory->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && (status.st_mode & S_IFMT) == type;
+}
+
 Directory directory_open(const char *path) {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return (Directory){.path = path, .fd = fd < 0 ? -errno : fd};

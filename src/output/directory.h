@@ -51,6 +51,9 @@ void directory_close(Directory *directory);
 /* The names in the directory. */
 Strings directory_names(const Directory *directory);
 
+/* Whether it has that name, and of this type, such as S_IFIFO. */
+bool directory_has(const Directory *directory, const char *name, mode_t type);
+
 /* Reads a regular file, never through a symbolic link. `status` is optional. */
 int directory_read(const Directory *directory, const char *name, Text *content, struct stat *status);
 

@@ -11,6 +11,9 @@
 #define LAST_LIMITS_NAME ".limits"
 #define HISTORY_NAME ".heaps"
 #define FORMAT_1_HISTORY_NAME ".history"
+#define MARKS_NAME ".marks"
+#define SEEN_NAME ".seen"
+#define SOCKET_NAME ".guard"
 #define TEMP_PREFIX ".tmp-"
 
 typedef struct {

@@ -9,6 +9,15 @@ json_t *json_unsigned(uint64_t number) {
     return json_integer((json_int_t)number);
 }
 
+uint64_t json_number_at(const json_t *object, const char *key) {
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return number < 0 ? 0 : (uint64_t)number;
+}
+
+const char *json_string_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
 static json_t *with_limit(json_t *object, const Limit *limit) {
     AUTO_FREE char *origin = str_printable(limit->usable.origin);
     json_object_set_new(object, "limit", json_string(limit_state_name(limit->state)));
@@ -17,7 +26,7 @@ static json_t *with_limit(json_t *object, const Limit *limit) {
     return object;
 }
 
-static json_t *findings_to_json(const Findings *findings) {
+json_t *findings_to_json(const Findings *findings) {
     json_t *array = json_array();
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (findings_have(findings, code))

@@ -4,11 +4,19 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "output/marks.h"
 #include "output/names.h"
 
 static void add_argfile(Batch *batch, const char *name, Strings arguments) {
     batch_add(batch, name, render_argfile(&arguments), ACCESS_PUBLIC);
     strings_free(&arguments);
+}
+
+/* The marks' options have spaces, so they are in the argfiles alone, and not in tika.env. */
+static Strings for_forks(const Rendering *rendering, Strings arguments) {
+    if (rendering->observed)
+        marks_add_options(&arguments, rendering->directory);
+    return arguments;
 }
 
 static void note_argfile(Argfiles *argfiles, const char *name) {
@@ -33,12 +41,14 @@ void publish_add_files(Batch *batch, const Directory *directory, Argfiles *argfi
         argfile_shape(argfiles->items[i], &shape);
         Plan plan =
             shape_equal(shape, rendering->plan->shape) ? *rendering->plan : plan_for_earlier_shape(request, shape);
-        add_argfile(batch, argfiles->items[i], fork_argfile_args(rendering, &plan));
+        add_argfile(batch, argfiles->items[i], for_forks(rendering, fork_argfile_args(rendering, &plan)));
     }
 
     /* These carry the user's JVM arguments, which may hold credentials just as the config may. */
     Access private = access_like(&rendering->config->file);
-    add_argfile(batch, PARENT_ARGS_NAME, parent_jvm_args(rendering));
+    Strings parent_args = parent_jvm_args(rendering);
+    add_argfile(batch, PARENT_ARGS_NAME,
+                rendering->plan->shape.mode == MODE_WATCHDOG ? for_forks(rendering, parent_args) : parent_args);
     if (rendering->config->copy.length)
         batch_add(batch, CONFIG_NAME, render_config(rendering), private);
     batch_add(batch, ENV_NAME, render_env(rendering), private);

@@ -8,6 +8,7 @@ typedef struct {
     const Plan *plan;
     const TikaConfig *config;
     const char *directory; /* absolute; NULL when nothing will be written, and so no argfile can be named */
+    bool observed;         /* a sizer stays to hear what becomes of the forks */
 } Rendering;
 
 /* What the argfiles hold: the sizes, and under the guard the options that name the collector's settings. `plan` is for

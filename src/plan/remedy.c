@@ -30,6 +30,19 @@ char *remedy_set_limit(const Request *request, Resource resource, uint64_t amoun
     return text.data;
 }
 
+Strings remedy_memory_settings(Platform platform, uint64_t bytes) {
+    Strings lines = {0};
+    Label quantity = label_quantity(bytes);
+    Label mib = label_number(divide_up(bytes, MIB));
+    if (platform == PLATFORM_UNKNOWN || platform == PLATFORM_KUBERNETES)
+        strings_add(&lines, "resources: {requests: {memory: %s}, limits: {memory: %s}}", quantity.text, quantity.text);
+    if (platform == PLATFORM_UNKNOWN || platform == PLATFORM_DOCKER)
+        strings_add(&lines, "mem_limit: %sm", mib.text);
+    if (platform == PLATFORM_UNKNOWN || platform == PLATFORM_SYSTEMD)
+        strings_add(&lines, "MemoryMax=%sM", mib.text);
+    return lines;
+}
+
 static bool works(const Request *trial, Troubles tolerated) {
     return !(troubles_of(trial) & ~tolerated);
 }

@@ -3,10 +3,14 @@
  * All return new strings. */
 #pragma once
 
+#include "base/text.h"
 #include "plan/trouble.h"
 
 /* "set resources.limits.memory to 2Gi", in the words of the request's platform. */
 char *remedy_set_limit(const Request *request, Resource resource, uint64_t amount);
+
+/* The lines that set this memory limit on a platform, ready to paste; on each, where that is not known. */
+Strings remedy_memory_settings(Platform platform, uint64_t bytes);
 
 /* The ways to end all of a plan's troubles with memory. */
 char *remedy_memory(const Request *request);

@@ -102,6 +102,14 @@ int process_anonymous_bytes(const char *root, pid_t pid, uint64_t *bytes) {
     return 0;
 }
 
+uint64_t process_peak_bytes(const char *root, pid_t pid) {
+    AUTO_FREE char *directory = process_dir(root, pid);
+    AUTO(text_free) Text status = {0};
+    file_read_small(directory, "status", &status);
+    uint64_t mark_kib = line_number(text_str(&status), "VmHWM:", 0);
+    return (mark_kib - min_u64(line_number(text_str(&status), "RssFile:", 0), mark_kib)) * KIB;
+}
+
 Strings process_list(const char *root, pid_t pid, const char *name) {
     Strings names = {0};
     AUTO_FREE char *path = str_format("%s/proc/%d/%s", root, pid, name);

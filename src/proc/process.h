@@ -42,6 +42,9 @@ uint64_t process_start_ms(const Process *process);
 /* What it holds that is backed by no file. */
 int process_anonymous_bytes(const char *root, pid_t pid, uint64_t *bytes);
 
+/* The most that it has held so, by the kernel's high-water mark, which misses no spike. 0 if that cannot be read. */
+uint64_t process_peak_bytes(const char *root, pid_t pid);
+
 /* The names in its `name` directory, such as "task" or "fd", that are numbers. */
 Strings process_list(const char *root, pid_t pid, const char *name);
 

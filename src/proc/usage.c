@@ -19,6 +19,10 @@ uint64_t usage_charged_bytes(const char *cgroup) {
     return counter(cgroup, "memory.current", "") ?: counter(cgroup, "memory.usage_in_bytes", "");
 }
 
+uint64_t usage_oom_kills(const char *cgroup) {
+    return counter(cgroup, "memory.events", "oom_kill ") ?: counter(cgroup, "memory.oom_control", "oom_kill ");
+}
+
 /* Linux has one figure for its own memory only from 5.18. */
 static uint64_t kernel_bytes(const char *stat) {
     uint64_t parts_bytes =
@@ -48,7 +52,7 @@ Usage usage_read(const char *root, pid_t pid, const char *memory_cgroup, const c
     const char *limited = memory_cgroup ?: leaf;
     Usage usage = {
         .memory_bytes = usage_charged_bytes(limited),
-        .oom_kills = counter(leaf, "memory.events", "oom_kill ") ?: counter(leaf, "memory.oom_control", "oom_kill "),
+        .oom_kills = usage_oom_kills(leaf),
     };
 
     read_throttling(cpu_cgroup, &usage);

@@ -26,3 +26,6 @@ int usage_read_pinned(const char *cgroup, Pinned *pinned);
 
 /* All that the cgroup is charged for, page cache included. This read is quick. */
 uint64_t usage_charged_bytes(const char *cgroup);
+
+/* How many of its processes the kernel has killed for want of memory. */
+uint64_t usage_oom_kills(const char *cgroup);

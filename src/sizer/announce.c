@@ -8,6 +8,7 @@
 /* For `journalctl MESSAGE_ID=...`. They are part of the interface. */
 #define PLAN_ID "acfe4d9d8b694dcf96610eee36943634"
 #define FINDING_ID "644355c5d32043f4807f2141d129eb36"
+#define END_ID "0d6c8a41f3b24e7d9a55e1c07b38f962"
 #define CLEARED_ID "8451de7474c34a2f89ce761f651e8e52"
 
 static Strings fields_of(const char *message_id, const Plan *plan) {
@@ -64,6 +65,19 @@ void announce_findings(Announced *announced, const Findings *findings, const Pla
             log_finding(code, &findings->of[code], plan);
         announced->news_hash[code] = findings->of[code].news_hash;
     }
+}
+
+void announce_end(const End *end, Mode mode) {
+    AUTO(strings_free) Strings fields = fields_of(END_ID, NULL);
+    strings_add(&fields, "TIKA_SIZER_FORK_PID=%d", end->pid);
+    strings_add(&fields, "TIKA_SIZER_REASON=%s", reason_name(end->reason));
+    AUTO_FREE char *reason = reason_describe(end->reason, end->status);
+    AUTO_FREE char *message = str_format("tika-sizer: %s %d has ended: %s; it held at most %s", fork_noun(mode),
+                                         end->pid, reason, label_mib(end->peak_bytes).text);
+    int priority = reason_is_ordinary(end->reason) ? LOG_INFO
+                   : end->reason == REASON_UNKNOWN ? LOG_NOTICE
+                                                   : LOG_WARNING;
+    log_entry(&(LogEntry){.priority = priority, .message = message, .fields = &fields});
 }
 
 void announced_free(Announced *announced) {

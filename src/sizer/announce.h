@@ -1,6 +1,7 @@
-/* Logs what is new: a plan when it changes, and a finding when it appears, changes its limit or its fix, and clears. */
+/* Logs what is new: a changed plan, a fork's end, and a finding that appears, changes its limit or fix, or clears. */
 #pragma once
 
+#include "live/record.h"
 #include "plan/findings.h"
 #include "plan/plan.h"
 
@@ -13,5 +14,7 @@ void announce_plan(Announced *announced, const Plan *plan, const Limits *limits)
 
 /* `plan` supplies the numbers for the journal, and is NULL before there is one. */
 void announce_findings(Announced *announced, const Findings *findings, const Plan *plan);
+
+void announce_end(const End *end, Mode mode);
 
 void announced_free(Announced *announced);

@@ -29,6 +29,12 @@ Inputs inputs_new(const Settings *settings, Purpose purpose) {
     return inputs;
 }
 
+bool inputs_observe(const Inputs *inputs) {
+    if (inputs->purpose == PURPOSE_EXEC)
+        return inputs->settings.policy.guard;
+    return inputs->purpose == PURPOSE_WATCH && settings_follow_tika(&inputs->settings);
+}
+
 void inputs_free(Inputs *inputs) {
     process_env_free(&inputs->env);
     config_free(&inputs->config);

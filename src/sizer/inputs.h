@@ -30,6 +30,9 @@ void inputs_free(Inputs *inputs);
 /* Reads the config. On failure the one read before stays. */
 int inputs_load_config(Inputs *inputs, Error *error);
 
+/* Whether a sizer stays beside Tika, and sees its processes. */
+bool inputs_observe(const Inputs *inputs);
+
 /* Whether the version alone, and no option, asks for OCR to be budgeted. */
 bool inputs_imply_ocr(const Inputs *inputs);
 

@@ -34,9 +34,8 @@ State state_new(const Inputs *inputs) {
 
 int state_settle_in(State *state, const Inputs *inputs, Error *error) {
     state->follows = true;
-    state->owner.root = inputs->settings.root;
-    int r = inputs->settings.policy.guard ? owner_start(&state->owner, error) : 0;
-    state->owns_guard = inputs->settings.policy.guard && r == 0;
+    int r = resident_start(&state->resident, inputs, error);
+    state->stays = r == 0;
     return r;
 }
 
@@ -49,7 +48,7 @@ bool state_take_change(State *state, const Snapshot *last) {
 }
 
 void state_free(State *state) {
-    owner_stop(&state->owner);
+    resident_stop(&state->resident);
     inotify_free(&state->inotify);
     directory_close(&state->directory);
     strings_free(&state->argfiles);
@@ -68,9 +67,9 @@ static int gather_step(const Inputs *inputs, State *state, Gathered *gathered, E
     if (unwatched)
         RAISE(&gathered->findings, FINDING_POLLING_ONLY,
               unwatched == -ENOSPC ? "no watches are left" : strerror(-unwatched));
-    if (state->owns_guard) {
+    if (state->resident.owns_guard) {
         guarding_review_sight(&inputs->settings, gathered, &gathered->findings);
-        owner_review(&state->owner, &gathered->findings);
+        resident_review(&state->resident, &gathered->findings);
     }
     bool failed_before = state->read_failed;
     state->read_failed = r < 0 || findings_have(&gathered->findings, FINDING_LIMIT_UNREADABLE);
@@ -91,12 +90,22 @@ static Snapshot plan_step(const Inputs *inputs, const State *state, const Gather
     return snapshot;
 }
 
-static void order_guard(State *state, const Gathered *gathered, const Snapshot *snapshot) {
-    if (!state->owns_guard)
+/* Tells the guard and the observer what to look at. */
+static void give_orders(const Inputs *inputs, State *state, const Gathered *gathered, const Snapshot *snapshot) {
+    Resident *resident = &state->resident;
+    if (!state->stays || !inputs_observe(inputs))
         return;
     Order order = guarding_order(snapshot, gathered, state->running);
-    owner_order(&state->owner, &order);
-    state->owner.elastic = policy_elastic(&snapshot->request.policy);
+    if (resident->owns_guard) {
+        owner_order(&resident->owner, &order);
+        resident->owner.elastic = policy_elastic(&snapshot->request.policy);
+    }
+    resident->observer.subject = (Subject){
+        .order = order,
+        .fork_ceiling_bytes = max_u64(snapshot->tika.next_heap_bytes, snapshot->plan.fork_ceiling_bytes),
+        .parent_ceiling_bytes = max_u64(snapshot->tika.parent.heap_bytes, snapshot->plan.parent_ceiling_bytes),
+        .idle_ms = inputs->config.idle_ms,
+    };
 }
 
 /* Writes every file that Tika reads. */
@@ -104,8 +113,8 @@ static int publish_step(const Inputs *inputs, State *state, const Snapshot *snap
     int r = directory_claim(&state->directory, error);
     if (r < 0)
         return r;
-    if (state->owns_guard)
-        owner_listen(&state->owner, &state->directory);
+    if (state->stays)
+        resident_listen(&state->resident, inputs, &state->directory);
     if (!state->published)
         state->history = history_load(inputs->settings.root, &state->directory);
     uint64_t began_ms = clock_ms(CLOCK_BOOTTIME);
@@ -166,6 +175,7 @@ static int record_step(const Inputs *inputs, State *state, const Snapshot *snaps
     json_text_add(&content, plan);
     batch_add(&batch, PLAN_NAME, content, access_like(&inputs->config.file));
     int r = directory_write(&state->directory, &batch, error);
+    resident_store(&state->resident, snapshot, &state->directory);
     return r < 0 ? r : 0;
 }
 
@@ -191,10 +201,11 @@ int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *
     }
 
     /* The guard hears of a new limit before any wait on the disk, and of the running shape after it. */
-    order_guard(state, &gathered, snapshot);
+    give_orders(inputs, state, &gathered, snapshot);
     r = publish_step(inputs, state, snapshot, error);
     observe_step(inputs, state, &gathered, snapshot);
-    order_guard(state, &gathered, snapshot);
+    give_orders(inputs, state, &gathered, snapshot);
+    observer_look(&state->resident.observer);
     if (r == 0)
         r = record_step(inputs, state, snapshot, error);
     if (r < 0 && !state->published)
@@ -205,17 +216,20 @@ int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *
 }
 
 uint64_t pipeline_patience_ms(const Inputs *inputs, const State *state, int last_result) {
-    const Owner *owner = &state->owner;
+    const Owner *owner = &state->resident.owner;
     uint64_t interval_ms = inputs->settings.interval_ms;
     if (last_result == RUN_LOOK_AGAIN)
         return min_u64(interval_ms, SECOND_LOOK_MS);
-    bool unsaid_failure = owner->listen_failure && owner->elastic;
-    bool searching = state->owns_guard && (!owner->order.top.pid || owner_is_behind(owner) || unsaid_failure);
+    bool unsaid_failure = state->resident.listen_failure && owner->elastic;
+    bool searching = state->resident.owns_guard && (!owner->order.top.pid || owner_is_behind(owner) || unsaid_failure);
     return searching ? min_u64(interval_ms, SEARCH_MS) : interval_ms;
 }
 
 void pipeline_leave(const Inputs *inputs, State *state, Snapshot *snapshot) {
-    if (!state->owns_guard || !state->published)
+    if (!state->published)
+        return;
+    resident_leave(&state->resident, snapshot, &state->directory);
+    if (!state->resident.owns_guard)
         return;
     state->unguarded = true;
     state->read_failed = true; /* there is no time for a second look */

@@ -3,13 +3,13 @@
  * It keeps no picture of the world to update. Each run reads everything again, and writes or logs only what differs. */
 #pragma once
 
-#include "guard/owner.h"
 #include "live/review.h"
 #include "output/history.h"
 #include "output/publish.h"
 #include "sizer/announce.h"
 #include "sizer/gather.h"
 #include "sizer/inotify.h"
+#include "sizer/resident.h"
 #include "sizer/snapshot.h"
 
 /* What one run leaves for the next. */
@@ -27,9 +27,9 @@ typedef struct {
     Recycling recycling;
     bool follows; /* the limit files, by inotify */
     Inotify inotify;
-    bool owns_guard; /* the owner has been started */
-    bool unguarded;  /* no guard will stay, so the heaps must be fixed */
-    Owner owner;
+    bool unguarded; /* no guard will stay, so the heaps must be fixed */
+    bool stays;     /* the resident has been started */
+    Resident resident;
     Shape running; /* as last observed */
 } State;
 
@@ -47,7 +47,7 @@ enum {
  * published, and with -EAGAIN while that waits for the API server. */
 int pipeline_run(const Inputs *inputs, State *state, Snapshot *snapshot, Error *error);
 
-/* For a process that stays: starts following the limit files and, with --guard, owning the guard. */
+/* For a process that stays: starts following the limit files, and its resident. */
 int state_settle_in(State *state, const Inputs *inputs, Error *error);
 
 /* Takes what inotify has for such a process. Returns whether to run the pipeline again. */
@@ -56,7 +56,7 @@ bool state_take_change(State *state, const Snapshot *last);
 /* How long such a process may wait before the next run, if nothing happens. */
 uint64_t pipeline_patience_ms(const Inputs *inputs, const State *state, int last_result);
 
-/* Its last run, which leaves fixed heaps for whatever starts without the guard. */
+/* Its last run, which stores the status and leaves fixed heaps for whatever starts without the guard. */
 void pipeline_leave(const Inputs *inputs, State *state, Snapshot *snapshot);
 
 /* The first two steps alone, once. Fills *gathered and *snapshot, which must be empty. */

@@ -27,6 +27,12 @@ typedef struct {
 } Choice;
 
 typedef struct {
+    const char *text;
+    char host[256]; /* "" for every address */
+    uint64_t port;
+} Address;
+
+typedef struct {
     const char *output_dir; /* absolute */
     const char *config_path;
     bool override_config;
@@ -52,6 +58,7 @@ typedef struct {
     uint64_t interval_ms;
     bool recycle_forks;
     uint64_t recycle_grace_ms;
+    Address listen;
     const char *tika_url;
     const char *metrics_url;
 

@@ -49,7 +49,10 @@ void snapshot_free(Snapshot *snapshot) {
 }
 
 Rendering snapshot_rendering(const Snapshot *snapshot, const Inputs *inputs) {
-    return (Rendering){.plan = &snapshot->plan, .config = &inputs->config, .directory = inputs->settings.output_dir};
+    return (Rendering){.plan = &snapshot->plan,
+                       .config = &inputs->config,
+                       .directory = inputs->settings.output_dir,
+                       .observed = inputs_observe(inputs)};
 }
 
 json_t *snapshot_to_json(const Snapshot *snapshot, const Inputs *inputs) {

@@ -36,6 +36,7 @@ typedef struct {
     OcrSetting ocr;
     char *temp_dir; /* pipes.tempDirectory */
     uint64_t metrics_port;
+    uint64_t idle_ms; /* pipes.socketTimeoutMillis, after which a fork without work exits */
 
     /* Why this version of Tika would not start from the file as it is, and the way out. NULL if it would. */
     const char *refusal;

@@ -201,6 +201,7 @@ static int read_sections(const Section *pipes, const Section *server, const Conf
 
     /* The plan does not depend on the port, so a bad one is Tika's to refuse. */
     read_number(server, "metricsPort", UINT16_MAX, &config->metrics_port, &(Error){0});
+    read_number(pipes, "socketTimeoutMillis", INT64_MAX, &config->idle_ms, &(Error){0});
     read_inline_limit(pipes, source->version, workload);
     str_assign(&config->temp_dir, json_string_value(member(pipes->object, "tempDirectory")));
 

@@ -31,6 +31,10 @@ KINDS = ("heap", "direct", "native", "children")
 BEFORE_EXEC = 0x40
 SMALL = corpus.text(2000)
 
+# Each flood costs a start of every fork, most of which is the optimising compiler. A flood spends its
+# time in the kernel, taking pages.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+
 # Guarded rounds of each kind: 200 in all. With no CPU limit, a JVM sees the host's 16 cores.
 ROUNDS = {
     Container(2, 1024): 14,
@@ -84,6 +88,11 @@ class Peak:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
 
 
+def serve(side, container):
+    env = {name: f"{value} {QUICK_START}" for name, value in container.environment_for(side).items()}
+    return trial.serve(side, container, env=env)
+
+
 def flood_document(kind, container):
     """What no JVM bounds stops at a quarter more than the limit, so that the machine survives."""
     return f"%LOAD fill-{kind} {container.mib * 5 // 4}".encode()
@@ -114,7 +123,7 @@ def one_round(server, container, kind):
 
 def flood(side, container, rounds):
     """The worst peak of each kind, how many rounds the server did not answer after, and the guard's kills."""
-    with trial.serve(side, container) as server:
+    with serve(side, container) as server:
         results = {kind: [one_round(server, container, kind) for _ in range(rounds)] for kind in KINDS}
         seen_by_guard = [int(mib) for mib in re.findall(r"guard: ended .*\) at (\d+) MiB", server.log())]
     peaks = [max(mib for mib, _ in results[kind]) for kind in KINDS]

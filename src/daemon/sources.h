@@ -1,4 +1,4 @@
-/* One-shot timers on sd-event, in milliseconds. */
+/* Sources for sd-event: one-shot timers in milliseconds, and signals. */
 #pragma once
 
 #include <stdint.h>
@@ -9,3 +9,6 @@ int timer_new(sd_event *event, sd_event_source **timer, sd_event_time_handler_t 
 
 /* Sets the timer to fire once, this long from now, in place of any earlier time. */
 void timer_set(sd_event_source *timer, uint64_t delay_ms);
+
+/* Blocks the signal, and has the loop take it. Without a handler, it ends the loop. */
+int signal_source_add(sd_event *event, int signal, sd_event_signal_handler_t handler, void *context);

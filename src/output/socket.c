@@ -1,4 +1,4 @@
-#include "guard/socket.h"
+#include "output/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "tika/json_text.h"
+#include "output/names.h"
 
 enum { BACKLOG = 16, ANSWER_WAIT_SECONDS = 3 };
 
@@ -24,7 +24,7 @@ int socket_listen(const Directory *directory) {
     struct sockaddr_un address = address_in(directory);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     unlinkat(directory->fd, SOCKET_NAME, 0);
-    /* It takes no input, and tells no more than /proc does. */
+    /* It takes no input, and tells nothing of the config. */
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
         fchmodat(directory->fd, SOCKET_NAME, 0666, 0) < 0 || listen(fd, BACKLOG) < 0)
         return -errno;
@@ -33,19 +33,12 @@ int socket_listen(const Directory *directory) {
     return listener;
 }
 
-bool socket_present(const Directory *directory) {
-    struct stat status;
-    return fstatat(directory->fd, SOCKET_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(status.st_mode);
-}
-
-void socket_answer(int listener, json_t *answer) {
-    AUTO(text_free) Text text = {0};
-    json_text_add(&text, answer);
+void socket_answer(int listener, const Text *answer) {
     for (int i = 0; i < BACKLOG; i++) {
         AUTO_CLOSE int asker = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (asker < 0)
             return;
-        send(asker, text.data, text.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        send(asker, answer->data, answer->length, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
 }
 
@@ -57,8 +50,14 @@ json_t *socket_ask(const char *directory_path) {
     AUTO(text_free) Text answer = {0};
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &WAIT, sizeof WAIT);
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &WAIT, sizeof WAIT);
-    if (directory.fd < 0 || !socket_present(&directory) ||
+    if (directory.fd < 0 || !directory_has(&directory, SOCKET_NAME, S_IFSOCK) ||
         connect(fd, (struct sockaddr *)&address, sizeof address) < 0 || file_read_fd(fd, MIB, &answer) < 0)
         return NULL;
     return json_loads(answer.data, 0, NULL);
+}
+
+GuardStatus socket_ask_guard(const char *directory_path) {
+    json_auto_t *answer = socket_ask(directory_path);
+    return (GuardStatus){.guarding = json_is_true(json_object_get(answer, "guarding")),
+                         .elastic = json_is_true(json_object_get(answer, "elastic"))};
 }

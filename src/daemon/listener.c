@@ -1,0 +1,165 @@
+#include "daemon/listener.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/label.h"
+#include "daemon/sources.h"
+#include "output/metrics.h"
+#include "output/socket.h"
+
+enum {
+    BACKLOG = 128,
+    MAX_REQUEST_BYTES = 16384,
+    IDLE_SECONDS = 10,
+    FRESH_MS = 1000, /* so that no number of scrapes makes the sizer look more often */
+};
+
+/* It takes over the text. */
+static struct MHD_Response *response_of(Text text, const char *type) {
+    struct MHD_Response *response = MHD_create_response_from_buffer(text.length, text.data, MHD_RESPMEM_MUST_FREE);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    return response;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status) {
+    Text text = {0};
+    text_add(&text, "tika-sizer serves GET /metrics\n");
+    struct MHD_Response *response = response_of(text, "text/plain");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* To answer before any body has come makes the library read none, and close the connection afterwards. */
+static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url, const char *method,
+                              const char *version, const char *body, size_t *body_size, void **state) {
+    (void)version, (void)body, (void)body_size, (void)state;
+    Listener *listener = context;
+    if (!str_equal(url, "/metrics"))
+        return refuse(connection, MHD_HTTP_NOT_FOUND);
+    if (!str_equal(method, MHD_HTTP_METHOD_GET) && !str_equal(method, MHD_HTTP_METHOD_HEAD))
+        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED);
+    if (!listener->metrics || clock_ms(CLOCK_MONOTONIC) - listener->rendered_ms >= FRESH_MS) {
+        json_auto_t *status = listener->status(listener->context);
+        MHD_destroy_response(listener->metrics);
+        listener->metrics = response_of(render_metrics(status), "text/plain; version=0.0.4; charset=utf-8");
+        listener->rendered_ms = clock_ms(CLOCK_MONOTONIC);
+    }
+    return MHD_queue_response(connection, MHD_HTTP_OK, listener->metrics);
+}
+
+/* At its own limit the library would stop accepting, and idle clients could then shut a scrape out. So the oldest
+ * connection makes way long before that. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode code) {
+    (void)state;
+    Listener *listener = context;
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    size_t kept = 0;
+    for (size_t i = 0; i < listener->socket_count; i++)
+        if (listener->sockets[i] != fd)
+            listener->sockets[kept++] = listener->sockets[i];
+    if (code == MHD_CONNECTION_NOTIFY_STARTED && kept < COUNT_OF(listener->sockets))
+        listener->sockets[kept++] = fd;
+    listener->socket_count = kept;
+    for (size_t i = 0; i + MAX_CONNECTIONS < kept; i++)
+        shutdown(listener->sockets[i], SHUT_RDWR);
+}
+
+static void serve(Listener *listener) {
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    MHD_run(listener->server);
+    if (MHD_get_timeout(listener->server, &wait_ms) == MHD_YES)
+        timer_set(listener->timer, wait_ms);
+    else
+        sd_event_source_set_enabled(listener->timer, SD_EVENT_OFF);
+}
+
+static int on_ready(sd_event_source *source, int fd, uint32_t events, void *context) {
+    (void)source, (void)fd, (void)events;
+    serve(context);
+    return 0;
+}
+
+static int on_timeout(sd_event_source *source, uint64_t now_us, void *context) {
+    (void)source, (void)now_us;
+    serve(context);
+    return 0;
+}
+
+static int open_port(const Address *address, Error *error) {
+    struct addrinfo *found = NULL;
+    int r = getaddrinfo(*address->host ? address->host : "0.0.0.0", label_number(address->port).text,
+                        &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (r != 0)
+        return error_input(error, "--listen %s: %s", address->text, gai_strerror(r));
+    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0) {
+        r = error_system(error, -errno, "--listen %s: cannot listen there", address->text);
+        close_fd(&fd);
+    }
+    freeaddrinfo(found);
+    return r < 0 ? r : fd;
+}
+
+int listener_start(Listener *listener, sd_event *event, const Address *address, Error *error) {
+    int fd = open_port(address, error);
+    if (fd < 0)
+        return fd;
+    /* clang-format off */
+    listener->server = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, listener,
+                                        MHD_OPTION_LISTEN_SOCKET, fd,
+                                        MHD_OPTION_CONNECTION_LIMIT, (unsigned)COUNT_OF(listener->sockets),
+                                        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_BYTES,
+                                        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                                        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
+                                        MHD_OPTION_END);
+    /* clang-format on */
+    if (!listener->server)
+        return error_set(error, -EIO, "--listen %s: the HTTP server does not start", address->text);
+    int events = MHD_get_daemon_info(listener->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    int r = sd_event_add_io(event, &listener->io, events, EPOLLIN, on_ready, listener);
+    if (r >= 0)
+        r = timer_new(event, &listener->timer, on_timeout, listener);
+    if (r < 0)
+        return error_system(error, r, "--listen %s", address->text);
+    serve(listener); /* only so does the library begin to watch its socket */
+    return 0;
+}
+
+void listener_stop(Listener *listener) {
+    sd_event_source_unref(listener->io);
+    sd_event_source_unref(listener->timer);
+    if (listener->server)
+        MHD_stop_daemon(listener->server);
+    MHD_destroy_response(listener->metrics);
+}
+
+static json_t *ask_sizer(void *directory) {
+    return socket_ask(directory);
+}
+
+int listener_relay(const Settings *settings, Error *error) {
+    static const int SIGNALS[] = {SIGINT, SIGTERM};
+    AUTO_FREE char *directory = str_format("%s", settings->output_dir);
+    AUTO(sd_event_unrefp) sd_event *event = NULL;
+    AUTO(listener_stop) Listener listener = {.status = ask_sizer, .context = directory};
+    int r = sd_event_new(&event);
+    for (size_t i = 0; i < COUNT_OF(SIGNALS) && r >= 0; i++)
+        r = signal_source_add(event, SIGNALS[i], NULL, NULL);
+    if (r < 0)
+        return error_system(error, r, "cannot start the event loop");
+    r = listener_start(&listener, event, &settings->listen, error);
+    if (r < 0)
+        return r;
+    r = sd_event_loop(event);
+    return r < 0 ? error_system(error, r, "the event loop failed") : 0;
+}

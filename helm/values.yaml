@@ -54,6 +54,11 @@ sizer:
       cpu: 250m
       memory: 32Mi
 
+# Prometheus metrics, at /metrics on this port of the pod. In exec mode they add a container. Not in init mode.
+metrics:
+  enabled: false
+  port: 9464
+
 # For Tika's container. A JDK_JAVA_OPTIONS in extraEnv is kept, with the sizer's options after it.
 extraEnv: []
 extraArgs: []

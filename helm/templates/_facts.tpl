@@ -37,6 +37,11 @@ tika-config.{{ if include "tika-sizer.isTika3" . }}xml{{ else }}json{{ end }}
 {{- if and (ne .Values.sizer.mode "init") (ne (toString .Values.sizer.guard) "false") }}true{{ end -}}
 {{- end }}
 
+{{/* Empty while the metrics are off. */}}
+{{- define "tika-sizer.metricsPort" -}}
+{{- with .Values.metrics }}{{ if .enabled }}{{ .port | default 9464 | int }}{{ end }}{{ end -}}
+{{- end }}
+
 {{/* A quantity of CPU, such as 250m or 0.25, in millicores. Kubernetes rounds up too. */}}
 {{- define "tika-sizer.millicores" -}}
 {{- $quantity := toString (. | default 0) -}}
@@ -88,6 +93,9 @@ in bash. It leaves alone a probe of the user's, and an image with its own comman
 {{- end -}}
 {{- if and .Values.sizer.recycleForks (ne .Values.sizer.mode "sidecar") -}}
 {{- fail "sizer.recycleForks needs sizer.mode sidecar: no other mode recycles forks" -}}
+{{- end -}}
+{{- if and (include "tika-sizer.metricsPort" .) (ne .Values.sizer.mode "sidecar") (not (include "tika-sizer.hasGuard" .)) -}}
+{{- fail "metrics.enabled needs sizer.mode sidecar, or exec with sizer.guard: nothing else of the sizer keeps running" -}}
 {{- end -}}
 {{- if and (eq .Values.sizer.mode "sidecar") (semverCompare "<1.29-0" .Capabilities.KubeVersion.Version) -}}
 {{- fail "sizer.mode sidecar needs Kubernetes 1.29 or later: use exec or init" -}}

@@ -8,6 +8,9 @@
 {{- end }}
 {{- if eq $sizer.mode "sidecar" }}
 - --pid=auto
+{{- with include "tika-sizer.metricsPort" . }}
+- --listen=:{{ . }}
+{{- end }}
 {{- else if eq $sizer.mode "exec" }}
 - --pid=self
 {{- end }}
@@ -50,11 +53,33 @@
 {{- end }}
 {{- end }}
 
+{{/* What every container from the sizer's image has. */}}
+{{- define "tika-sizer.sizerBasics" -}}
+{{- $sizer := .Values.sizer -}}
+image: {{ print $sizer.image.repository ":" ($sizer.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $sizer.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- with pick $sizer "resources" | merge (pick .Values "securityContext") }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* In exec mode the guard's owner is the static program, which has no listener. This one asks it. */}}
+{{- define "tika-sizer.metricsContainer" -}}
+{{- $port := include "tika-sizer.metricsPort" . -}}
+name: metrics
+{{ include "tika-sizer.sizerBasics" . }}
+args: [metrics, --output-dir=/run/tika-sizer/out, "--listen=:{{ $port }}"]
+ports:
+  - {name: metrics, containerPort: {{ $port }}}
+volumeMounts:
+  - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}
+{{- end }}
+
 {{- define "tika-sizer.sizerContainer" -}}
 {{- $sizer := .Values.sizer -}}
 name: sizer
-image: {{ print $sizer.image.repository ":" ($sizer.image.tag | default .Chart.AppVersion) | quote }}
-imagePullPolicy: {{ $sizer.image.pullPolicy }}
+{{ include "tika-sizer.sizerBasics" . }}
 {{- if eq $sizer.mode "exec" }}
 command: [tika-sizer-static, install, /run/tika-sizer/bin]
 volumeMounts:
@@ -74,6 +99,10 @@ env:
 {{- end }}
 {{- if eq $sizer.mode "sidecar" }}
 restartPolicy: Always
+{{- with include "tika-sizer.metricsPort" . }}
+ports:
+  - {name: metrics, containerPort: {{ . }}}
+{{- end }}
 startupProbe:
   exec:
     command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
@@ -87,9 +116,5 @@ livenessProbe:
     command: [tika-sizer-static, ready, --output-dir=/run/tika-sizer/out]
   timeoutSeconds: 10
 {{- end }}
-{{- end }}
-terminationMessagePolicy: FallbackToLogsOnError
-{{- with pick $sizer "resources" | merge (pick .Values "securityContext") }}
-{{ toYaml . }}
 {{- end }}
 {{- end }}

@@ -106,6 +106,8 @@ volumeMounts:
   - {name: tika-tmp, mountPath: /tmp}
   {{- if $exec }}
   - {name: sizer-bin, mountPath: /run/tika-sizer/bin, readOnly: true}
+  # For `kubectl exec ... -- tika-sizer status`.
+  - {name: sizer-bin, subPath: tika-sizer-static, mountPath: /usr/local/bin/tika-sizer, readOnly: true}
   {{- include "tika-sizer.mounts" . | nindent 2 }}
   {{- else }}
   - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}

@@ -38,6 +38,9 @@ spec:
         - {{ include "tika-sizer.sizerContainer" . | indent 10 | trim }}
       containers:
         - {{ include "tika-sizer.tikaContainer" . | indent 10 | trim }}
+        {{- if and (eq .Values.sizer.mode "exec") (include "tika-sizer.metricsPort" .) }}
+        - {{ include "tika-sizer.metricsContainer" . | indent 10 | trim }}
+        {{- end }}
       volumes:
         {{- include "tika-sizer.volumes" . | nindent 8 }}
       {{- range $field, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}

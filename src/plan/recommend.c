@@ -5,7 +5,16 @@
 /* No JVM of Tika's that has parsed was measured to hold less beyond its heap. */
 #define LEAST_OVERHEAD_BYTES (96 * MIB)
 
-#define STEP_BYTES (64 * MIB)
+#define LEAST_STEP_BYTES (64 * MIB)
+#define MOST_STEPS 64
+
+/* To a number that people would choose: a multiple of 64 MiB up to 4 GiB, of 128 MiB up to 8 GiB, and so on. */
+static uint64_t round_up_to_step(uint64_t bytes) {
+    uint64_t step_bytes = LEAST_STEP_BYTES;
+    while (bytes > step_bytes * MOST_STEPS)
+        step_bytes *= 2;
+    return divide_up(bytes, step_bytes) * step_bytes;
+}
 
 uint64_t recommend_heap_within(uint64_t jvm_bytes, uint64_t ceiling_bytes) {
     return min_u64(jvm_bytes - min_u64(LEAST_OVERHEAD_BYTES, jvm_bytes), ceiling_bytes ?: UNLIMITED);
@@ -38,9 +47,9 @@ static Load within_reach(const Request *request, Load load) {
 uint64_t recommend_limit_bytes(const Request *request, const Load *load) {
     Load wanted = within_reach(request, *load);
     Troubles tolerated = troubles_beyond_memory(request);
-    uint64_t bytes = max_u64(divide_up(with_room_to_spare(request, load), STEP_BYTES), 1) * STEP_BYTES;
+    uint64_t bytes = round_up_to_step(with_room_to_spare(request, load));
     /* A ceiling drops where the limit brings one more fork, so the search cannot halve. */
-    for (; load->forks && bytes <= MAX_BYTES; bytes += STEP_BYTES + round_down(bytes / 64, STEP_BYTES)) {
+    for (; load->forks && bytes <= MAX_BYTES; bytes = round_up_to_step(bytes + 1)) {
         Request trial = under_limit(*request, bytes);
         Plan plan = plan_make(&trial);
         if (plan.forks >= wanted.forks && plan.fork_ceiling_bytes >= wanted.fork_heap_bytes &&

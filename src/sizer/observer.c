@@ -51,6 +51,10 @@ void observer_listen(Observer *observer, const Directory *directory) {
     epoll_add(observer->events, observer->marks);
 }
 
+static void raise_to(uint64_t *peak, uint64_t value) {
+    *peak = max_u64(*peak, value);
+}
+
 static uint64_t lowest_free_slot(const Observer *observer) {
     bool taken[MAX_OBSERVED_FORKS + 1] = {0};
     for (size_t i = 0; i < observer->fork_count; i++)
@@ -113,13 +117,10 @@ static Fork *fork_for(Observer *observer, const Process *process) {
         .evidence.tika_3 = observer->subject.order.mode == MODE_WATCHDOG,
     };
     epoll_add(observer->events, fork.pidfd);
+    raise_to(&observer->record.load.forks, 1); /* it may have ended already */
     observer->forks = array_grow(observer->forks, observer->fork_count, sizeof fork);
     observer->forks[observer->fork_count] = fork;
     return &observer->forks[observer->fork_count++];
-}
-
-static void raise_to(uint64_t *peak, uint64_t value) {
-    *peak = max_u64(*peak, value);
 }
 
 static void note_fork_peak(Observer *observer, Weight *weight, uint64_t bytes) {
@@ -312,12 +313,13 @@ static void take_peaks(Observer *observer, const Peaks *peaks) {
     }
 }
 
-void observer_take_report(void *observer, const Report *report) {
+void observer_take_report(void *context, const Report *report) {
+    Observer *observer = context;
     if (report->kind == REPORT_KILL)
         take_kill(observer, &report->kill);
     else if (report->kind == REPORT_PEAKS)
         take_peaks(observer, &report->peaks);
-    notice_ends(observer);
+    raise_to(&observer->record.load.forks, notice_ends(observer));
 }
 
 void observer_note_recycled(Observer *observer, const Process *fork) {

@@ -85,7 +85,7 @@ void observer_dispatch(Observer *observer);
 /* Logs and records every end that has been noticed, without waiting for more evidence. */
 void observer_settle_all(Observer *observer);
 
-/* For Owner.on_report. */
-void observer_take_report(void *observer, const Report *report);
+/* For Owner.on_report; the context is the observer. */
+void observer_take_report(void *context, const Report *report);
 
 void observer_note_recycled(Observer *observer, const Process *fork);

@@ -31,8 +31,8 @@ KINDS = ("heap", "direct", "native", "children")
 BEFORE_EXEC = 0x40
 SMALL = corpus.text(2000)
 
-# Each flood costs a start of every fork, most of which is the optimising compiler. A flood spends its
-# time in the kernel, taking pages.
+# Each flood costs a start of every fork, which these shorten. The flood itself spends its time in the
+# kernel, taking pages.
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 
 # Guarded rounds of each kind: 200 in all. With no CPU limit, a JVM sees the host's 16 cores.
@@ -90,7 +90,7 @@ class Peak:
 
 def serve(side, container):
     env = {name: f"{value} {QUICK_START}" for name, value in container.environment_for(side).items()}
-    return trial.serve(side, container, env=env)
+    return trial.serve(side, container, env=env, tika4=trial.TextOnlyTika4)
 
 
 def flood_document(kind, container):

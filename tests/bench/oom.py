@@ -9,7 +9,6 @@ import contextlib
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,6 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench import trial  # noqa: E402
-from cluster.images import SLOW_TO_LOAD  # noqa: E402
 from kernel.cgroups import V2, Cgroup  # noqa: E402
 
 from support import processes, tika, tika_jars  # noqa: E402
@@ -105,13 +103,12 @@ def measure(side, container, kinds):
 
 def lay_out_supplies(container):
     """A Tika with only its text parser, to start in time, and a file that is larger than the limit."""
-    home, quick_home = tika_jars.tika4().home, SUPPLIES / "tika"
-    shutil.rmtree(SUPPLIES, ignore_errors=True)
-    shutil.copytree(home, quick_home, ignore=lambda _, names: {*filter(SLOW_TO_LOAD.match, names)})
-    tika_jars.load_parser(tika_jars.Jars(quick_home))  # compiled here, where it is quick and stays cached
+    jars = tika_jars.text_only(tika_jars.tika4())
+    tika_jars.load_parser(jars)  # compiled here, where it is quick and stays cached
+    SUPPLIES.mkdir(exist_ok=True)
     with open(SUPPLIES / "sparse", "wb") as file:
         file.truncate(container.mib * MIB)
-    return quick_home
+    return jars.home
 
 
 def boot_guest(container):

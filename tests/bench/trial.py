@@ -72,8 +72,15 @@ def need_tika4():
         sys.exit("needs the real Tika 4 server; set TIKA4_HOME to its unpacked distribution")
 
 
+class TextOnlyTika4(tika.Tika4):
+    """Its forks start in a third of the time."""
+
+    def _jars(self):
+        return tika_jars.text_only(super()._jars())
+
+
 @contextlib.contextmanager
-def serve(side, container, wrapper=(), limits=None, env=None, ocr=True):
+def serve(side, container, wrapper=(), limits=None, env=None, ocr=True, tika4=tika.Tika4):
     """Tika unaided, behind `tika-sizer exec`, or behind `tika-sizer exec --guard`.
 
     `limits` and `env` replace the container's stated size. Without `ocr`, Tika finds no program but java.
@@ -90,7 +97,7 @@ def serve(side, container, wrapper=(), limits=None, env=None, ocr=True):
             options = ["--output-dir", output, "--config", config, *(limits or container.options)]
             options += ["--guard"] * (side == GUARDED) + ["--tika-version", "3"] * (container.tika == 3)
             wrapper = [*wrapper, STATIC, "exec", *options, "--"]
-        kind = tika.Tika3 if container.tika == 3 else tika.Tika4
+        kind = tika.Tika3 if container.tika == 3 else tika4
         with kind(output, work, env=env, wrapper=wrapper) as server:
             yield server
 

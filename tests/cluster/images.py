@@ -21,7 +21,7 @@ TIKA4_TAG = tika_jars.TIKA4_VERSION
 TIKA3_TAG = tika_jars.TIKA3_VERSION
 
 JAVA_MODULES = "java.se,jdk.charsets,jdk.management,jdk.unsupported,jdk.zipfs"
-SLOW_TO_LOAD = re.compile(r"tika-parser-(?!text-).*-module-|tika-(vlm|inference)-|bc(prov|pkix)-|poi-")
+
 
 
 def add_libraries(root, *binaries):
@@ -56,7 +56,7 @@ def official_settings(version, classpath):
     server = "org.apache.tika.server.core.TikaServerCli"
     return {
         "User": "35002:35002",
-        "Env": ["PATH=/opt/java/bin:/bin", f"TIKA_VERSION={version}"],
+        "Env": ["PATH=/opt/java/bin:/usr/local/bin:/bin", f"TIKA_VERSION={version}"],
         "Entrypoint": [
             "/bin/sh",
             "-c",
@@ -69,9 +69,7 @@ def tika4(root):
     jars = tika_jars.tika4() or sys.exit("set TIKA4_HOME to an unpacked Tika 4 server: Maven has none")
     add_java(root)
     add_programs(root, "/bin/sh", "/bin/bash")
-    shutil.copytree(
-        jars.home, root / "opt/tika-server", ignore=lambda _, names: {*filter(SLOW_TO_LOAD.match, names)}
-    )
+    shutil.copytree(tika_jars.text_only(jars).home, root / "opt/tika-server")
     (root / "tika-extras").mkdir()
     load_parser = [
         "--create",

@@ -6,11 +6,11 @@ import subprocess
 import time
 
 import pytest
-from kernel.guarded import LIMIT, STEP, full_page_cache, guarded
+from kernel.guarded import LIMIT, STEP, Guarded, full_page_cache, guarded, parent_command
 from kernel.relay import SUPPLIES
-from kernel.watcher import wait_for
+from kernel.watcher import NEVER, Watcher, wait_for
 
-from support import processes
+from support import processes, sizer
 from support.project import GIB, MIB
 
 each_owner = pytest.mark.parametrize("how", ["exec", "watch"])
@@ -109,3 +109,19 @@ def test_memory_that_is_not_tikas_is_reported_and_costs_no_fresh_fork(
     assert all(map(processes.is_running, forks))
     assert (tika.kills(), leaf.oom_kills()) == ([], 0)
     assert tika.log().count("warning: guard-cannot-help") == 1
+
+
+def test_without_a_guard_a_kill_by_the_kernel_is_told_from_any_other(spawn, tmp_path, leaf):
+    leaf.write("memory.max", 256 * MIB)
+    output = tmp_path / "out"
+    parent = spawn([*leaf.enter, *parent_command(output)], stdin=subprocess.PIPE)
+    wait_for(leaf.pids, "the parent")
+    Watcher(spawn, tmp_path, ["--pid", parent.pid], interval=NEVER)
+    tika = Guarded(output, parent.pid, parent.stdin, None)
+    wait_for(tika.is_ready, "the files")
+    for count, (how, reason) in enumerate([(signal.SIGUSR1, "kernel"), (signal.SIGKILL, "unknown")], 1):
+        fork = tika.start_fork()
+        sizer.status(output)  # which makes it look
+        os.kill(fork, how)
+        assert sizer.ends_of(output, count)[-1] == (fork, reason)
+    assert sizer.status(output)["recommendation"]["lowerBound"]

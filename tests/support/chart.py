@@ -50,7 +50,7 @@ class Manifests:
         self.template = self.by_kind["Deployment"]["spec"]["template"]
         self.pod = self.template["spec"]
         [self.sizer] = self.pod["initContainers"]
-        [self.tika] = self.pod["containers"]
+        self.tika, *self.other_containers = self.pod["containers"]
         self.volumes = by_name(self.pod["volumes"])
 
     @property
@@ -85,7 +85,8 @@ def by_name(items):
 
 
 def mounts(container):
-    return {name: mount["mountPath"] for name, mount in by_name(container["volumeMounts"]).items()}
+    whole = [mount for mount in container["volumeMounts"] if "subPath" not in mount]
+    return {name: mount["mountPath"] for name, mount in by_name(whole).items()}
 
 
 def assert_restricted(pod, only=None):

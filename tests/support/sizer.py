@@ -46,6 +46,21 @@ def plan(*arguments, command="plan", **options):
     return json.loads(run(command, "--json", *arguments, **options).stdout)
 
 
+def status(directory, **options):
+    return plan("--output-dir", directory, command="status", status=None, **options)
+
+
+def status_when(directory, condition, what, seconds=60):
+    """The first status for which the condition holds."""
+    return wait_for(lambda: condition(now := status(directory)) and now, what, seconds)
+
+
+def ends_of(directory, count):
+    """The reason of each end, oldest first, once there are so many."""
+    now = status_when(directory, lambda now: len(now["ends"]) >= count, f"{count} ends")
+    return [(end["pid"], end["reason"]) for end in reversed(now["ends"])]
+
+
 def refusal(*arguments, status=2, **options):
     """The one line with which the sizer refuses."""
     result = run(*arguments, status=status, **options)
@@ -81,7 +96,9 @@ def heap_mib(argfile):
 
 def snapshot(directory):
     """Every file's identity and content, to show that nothing was touched."""
-    return {path.name: (path.stat().st_ino, path.read_bytes()) for path in directory.iterdir()}
+    return {
+        path.name: (path.stat().st_ino, path.read_bytes()) for path in directory.iterdir() if path.is_file()
+    }
 
 
 class Watch:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +20,7 @@ JAVA_SOURCES = Path(__file__).with_name("java")
 # This version copies a jar without resolving its POMs, which Tika 3's all-in-one jar does not need.
 DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:2.8"
 FILE_SYSTEM_PLUGIN = "tika-pipes-file-system"
+SLOW_TO_LOAD = re.compile(r"tika-parser-(?!text-).*-module-|tika-(vlm|inference)-|bc(prov|pkix)-|poi-")
 
 POM = """<project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
@@ -69,6 +71,17 @@ def tika3():
         return Jars(cached(f"tika-{TIKA3_VERSION}", _fetch_tika3))
     except Refused as refusal:
         return missing(f"Tika {TIKA3_VERSION} from Maven: {refusal}")
+
+
+def text_only(jars):
+    """A copy of Tika 4 with no parser but that for text, which starts far sooner."""
+
+    def copy_into(folder):
+        slow = shutil.ignore_patterns(*filter(SLOW_TO_LOAD.match, names))
+        shutil.copytree(jars.home, folder, ignore=slow, dirs_exist_ok=True)
+
+    names = sorted(jar.name for jar in jars.home.glob("**/*.jar"))
+    return Jars(cached(f"tika-text-only-{digest(str(names).encode())}", copy_into))
 
 
 @functools.cache

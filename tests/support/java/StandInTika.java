@@ -33,14 +33,30 @@ public class StandInTika {
             case "begin" -> Executors.newSingleThreadExecutor().submit(() -> {}).get();
             case "take" -> take(Integer.parseInt(words[1]));
             case "work" -> work();
+            case "exit" -> System.exit(Integer.parseInt(words[1]));
+            case "crash" -> unsafe().putAddress(0, 0);
+            case "overflow" -> overflow();
             default -> throw new IllegalArgumentException(words[0]);
         }
     }
 
-    private static void take(int mib) throws ReflectiveOperationException {
+    private static Unsafe unsafe() throws ReflectiveOperationException {
         Field field = Unsafe.class.getDeclaredField("theUnsafe");
         field.setAccessible(true);
-        Unsafe unsafe = (Unsafe) field.get(null);
+        return (Unsafe) field.get(null);
+    }
+
+    /** Runs out of heap, and lives on. */
+    private static void overflow() {
+        try {
+            System.err.println(new long[1 << 30].length);
+        } catch (OutOfMemoryError e) {
+            System.err.println("overflowed");
+        }
+    }
+
+    private static void take(int mib) throws ReflectiveOperationException {
+        Unsafe unsafe = unsafe();
         for (int i = 0; i < mib; i++) {
             unsafe.setMemory(unsafe.allocateMemory(1 << 20), 1 << 20, (byte) 1);
         }

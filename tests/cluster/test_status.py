@@ -1,0 +1,27 @@
+"""status and the metrics, in each mode whose sizer stays."""
+
+import json
+import urllib.request
+
+import pytest
+from cluster import kube
+from cluster.release import installed
+
+from support.chart import ENOUGH_FOR_THE_GUARD
+
+
+@pytest.mark.parametrize(("mode", "container"), [("sidecar", "sizer"), ("exec", "tika")])
+def test_a_fork_that_runs_out_of_heap_is_in_the_status_and_the_metrics(mode, container):
+    sizer = {"mode": mode, "resources": ENOUGH_FOR_THE_GUARD, "extraArgs": ["--max-heap=512Mi"]}
+    with installed(f"status-{mode}", sizer=sizer, metrics={"enabled": True}) as pod:
+        pod.wait_ready()
+        assert "before" in pod.parse("before")
+        assert pod.load("use-heap 900") == 503
+        pod.wait_logged(container, "has ended: it threw OutOfMemoryError")
+
+        told = kube.tool("kubectl", "exec", pod.name, "-c", container, "--", "tika-sizer", "status", "--json")
+        status = json.loads(told)
+        assert status["guarding"] and status["recommendation"]["lowerBound"]
+        assert status["recommendation"]["settings"][0].startswith("resources:")
+        with urllib.request.urlopen(f"http://{pod.status()['podIP']}:9464/metrics") as reply:
+            assert 'tika_sizer_fork_exits_total{reason="out-of-memory"} 1' in reply.read().decode()

@@ -1,0 +1,45 @@
+#include "unit.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "live/ending.h"
+#include "proc/exit_status.h"
+
+#define EXITED(code) W_EXITCODE(code, 0)
+#define UNTOLD EXIT_STATUS_UNKNOWN
+
+static void each_end_has_the_reason_that_its_evidence_proves(UNUSED void **state) {
+    static const struct {
+        Evidence evidence;
+        Reason reason;
+    } CASES[] = {
+        {{.status = SIGKILL}, REASON_UNKNOWN},
+        {{.status = SIGKILL, .was_idle = true, .timed_out = true}, REASON_UNKNOWN},
+        {{.status = UNTOLD, .was_idle = true}, REASON_UNKNOWN},
+        {{.status = UNTOLD, .timed_out = true}, REASON_UNKNOWN},
+        {{.status = UNTOLD, .was_idle = true, .timed_out = true}, REASON_IDLE},
+        {{.status = EXITED(0), .timed_out = true, .mark = MARK_OUT_OF_MEMORY}, REASON_IDLE},
+        {{.status = EXITED(0)}, REASON_RECYCLED},
+        {{.status = EXITED(143), .by_recycler = true}, REASON_RECYCLED},
+        {{.status = SIGKILL, .by_guard = true, .kernel_killed = true}, REASON_GUARD},
+        {{.status = SIGKILL, .kernel_killed = true, .parent_gone = true}, REASON_KERNEL},
+        {{.status = EXITED(17), .kernel_killed = true}, REASON_TIMEOUT},
+        {{.status = SIGKILL, .mark = MARK_OUT_OF_MEMORY}, REASON_OUT_OF_MEMORY},
+        {{.status = UNTOLD, .mark = MARK_CRASH}, REASON_CRASH},
+        {{.status = SIGABRT}, REASON_CRASH},
+        {{.status = EXITED(23), .parent_gone = true}, REASON_WITH_TIKA},
+        {{.status = EXITED(4)}, REASON_UNKNOWN},
+        {{.status = EXITED(4), .tika_3 = true}, REASON_OUT_OF_MEMORY},
+        {{.status = EXITED(3), .tika_3 = true}, REASON_TIMEOUT},
+        {{.status = EXITED(2), .tika_3 = true}, REASON_RECYCLED},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        if (ending_reason(&CASES[i].evidence) != CASES[i].reason)
+            fail_msg("case %zu is %s", i, reason_name(ending_reason(&CASES[i].evidence)));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_end_has_the_reason_that_its_evidence_proves)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -24,7 +24,7 @@ typedef struct {
     int status;         /* as wait() gives it, or EXIT_STATUS_UNKNOWN */
     bool kernel_killed; /* the cgroup's count of such kills has risen, and no other end accounts for that */
     bool parent_gone;
-    bool was_idle;  /* at the last look */
+    bool was_idle;  /* until it began to exit */
     bool timed_out; /* Tika's time for an idle fork may have passed since its last document */
 } Evidence;
 

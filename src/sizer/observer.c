@@ -16,6 +16,7 @@
 enum {
     SETTLE_MS = 1000, /* for the guard's report, the exit status and the parent's own end to follow a fork's */
     LEAST_SAMPLE_GAP_MS = 400,
+    EXITING_MS = 2000,    /* a fork that exits by itself looks busy meanwhile */
     MARK_LIFE_MS = 60000, /* Tika 3 can take a while to exit */
     TIKA_IDLE_MS = 60000,
 };
@@ -153,7 +154,12 @@ static void sample_activity(const Observer *observer, const Member *member, Fork
         return;
     Activity now = activity_sample(observer->root, &observer->tree, &member->process);
     bool one_client = observer->subject.order.mode == MODE_PER_CLIENT;
+    bool was_busy = fork->busy;
     fork->busy = !fork->sampled_ms || activity_worked(&fork->activity, &now, one_client, gap_ms);
+    if (fork->busy && !was_busy) {
+        fork->woke_ms = now_ms;
+        fork->slept_after_ms = fork->worked_after_ms;
+    }
     if (fork->busy)
         raise_to(&fork->worked_after_ms, fork->sampled_ms);
     fork->activity = now;
@@ -221,9 +227,11 @@ static Evidence evidence_of(const Observer *observer, const Fork *fork) {
         evidence.mark = MARK_NONE;
     evidence.kernel_killed = observer->unclaimed_oom_kills > 0;
     evidence.parent_gone = !process_alive(observer->root, &fork->parent);
-    evidence.was_idle = !fork->busy;
+    bool woke_to_exit = fork->woke_ms && fork->gone_ms <= fork->woke_ms + EXITING_MS;
+    uint64_t idle_after_ms = woke_to_exit ? fork->slept_after_ms : fork->worked_after_ms;
+    evidence.was_idle = woke_to_exit || !fork->busy;
     evidence.timed_out = observer->subject.order.mode == MODE_PER_CLIENT &&
-                         fork->gone_ms >= fork->worked_after_ms + (observer->subject.idle_ms ?: TIKA_IDLE_MS);
+                         fork->gone_ms >= idle_after_ms + (observer->subject.idle_ms ?: TIKA_IDLE_MS);
     return evidence;
 }
 

@@ -38,6 +38,8 @@ typedef struct {
     uint64_t sampled_ms;
     uint64_t worked_after_ms; /* its last document ended no earlier */
     bool busy;
+    uint64_t woke_ms;        /* when it was last seen to turn busy */
+    uint64_t slept_after_ms; /* worked_after_ms as it was until then */
 
     Evidence evidence;
     uint64_t marked_ms;

@@ -80,8 +80,8 @@ in bash. It leaves alone a probe of the user's, and an image with its own comman
 {{- if not .Values.image.tag -}}
 {{- fail "image.tag is empty: name the Tika version to run" -}}
 {{- end -}}
-{{- if not (regexMatch `^(latest|[3-9](\.[0-9]+)*)(-.+)?$` $version) -}}
-{{- fail (printf "%q is not a tag of Tika 3 or later: set sizer.tikaVersion to the stock tag that the image is built on, such as 4.1.0-full" $version) -}}
+{{- if not (regexMatch `^(latest|[2-9](\.[0-9]+)*)(-.+)?$` $version) -}}
+{{- fail (printf "%q is not a tag of Tika 2 or later: set sizer.tikaVersion to the stock tag that the image is built on, such as 4.1.0-full" $version) -}}
 {{- end -}}
 {{- with .Values.config -}}
 {{- if gt (list .inline .existingConfigMap .existingSecret | compact | len) 1 -}}

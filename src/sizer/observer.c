@@ -181,9 +181,11 @@ static void count_oom_kills(Observer *observer, bool same_tika) {
     const char *cgroup = observer->subject.order.cgroup;
     uint64_t count = *cgroup ? usage_oom_kills(cgroup) : 0;
     bool any_gone = notice_ends(observer) < observer->fork_count;
-    uint64_t risen = same_tika && count > observer->oom_kills ? count - observer->oom_kills : 0;
+    bool comparable = same_tika && observer->cgroup_hash == str_hash(cgroup);
+    uint64_t risen = comparable && count > observer->oom_kills ? count - observer->oom_kills : 0;
     observer->unclaimed_oom_kills = any_gone ? observer->unclaimed_oom_kills + risen : 0;
-    observer->oom_kills = count;
+    observer->oom_kills = comparable ? observer->oom_kills + risen : count;
+    observer->cgroup_hash = str_hash(cgroup);
     if (risen) /* whichever process it was */
         raise_to(&observer->record.load.failed_limit_bytes, observer->subject.order.limit_bytes);
 }

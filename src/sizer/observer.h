@@ -56,7 +56,8 @@ typedef struct {
     ProcessTable table;
     Tree tree;
     uint64_t looked_ms;
-    uint64_t oom_kills; /* the cgroup's count at the last look */
+    uint64_t cgroup_hash;
+    uint64_t oom_kills; /* that cgroup's count at the last look */
     uint64_t unclaimed_oom_kills;
 
     uint64_t used_bytes;

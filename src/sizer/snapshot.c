@@ -8,14 +8,15 @@
 #include "sizer/setup_review.h"
 
 /* What the sizer infers is budgeted only where there is room for it. Else it would turn a set-up that works into one
- * with a warning. Returns the limit that would do, as words, if the request had to go without. */
+ * with a warning. Returns the fix if the request had to go without. */
 static char *drop_if_no_room(Request *request, const Request *without) {
     Troubles tolerated = troubles_of(without) & troubles_beyond_memory(without);
     if (!(troubles_of(request) & ~tolerated))
         return NULL;
     uint64_t limit_bytes = remedy_limit_bytes(request, plan_memory_bytes(&request->limits), tolerated);
+    char *fix = limit_bytes ? remedy_set_limit(request, MEMORY, limit_bytes) : remedy_memory(request);
     *request = *without;
-    return limit_bytes ? remedy_set_limit(request, MEMORY, limit_bytes) : str_format("mend the other findings");
+    return fix;
 }
 
 static void settle_inferred_charges(const Inputs *inputs, Request *request, Findings *findings) {

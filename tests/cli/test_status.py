@@ -23,7 +23,9 @@ NO_EXIT_STATUS = ("--root", "/", "--interval", "0.5")
 @pytest.fixture
 def guarded(start, out):
     def start_guarded(*options, limits=LIMITS, **settings):
-        tika = start(wrapper=(SIZER, "exec", "--guard", "--output-dir", out, *limits, *options, "--"), **settings)
+        tika = start(
+            wrapper=(SIZER, "exec", "--guard", "--output-dir", out, *limits, *options, "--"), **settings
+        )
         guard.processes_of(out)
         return tika
 

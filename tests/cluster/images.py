@@ -23,7 +23,6 @@ TIKA3_TAG = tika_jars.TIKA3_VERSION
 JAVA_MODULES = "java.se,jdk.charsets,jdk.management,jdk.unsupported,jdk.zipfs"
 
 
-
 def add_libraries(root, *binaries):
     """Copies what the binaries load from outside root."""
     listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout

@@ -279,7 +279,7 @@ OPTIONAL = {"configMapKeyRef": {"name": "mine", "key": "options", "optional": Tr
         ({"config": {"inline": {"server": {}}}}, "inline"),
         ({"config": {"inline": "{}", "existingSecret": "mine"}}, "only one of"),
         ({"image": {"tag": "build-17"}}, "sizer.tikaVersion"),
-        ({"image": {"tag": "2.9.2.1"}}, "Tika 3 or later"),
+        ({"image": {"tag": "1.28.5"}}, "Tika 2 or later"),
         ({"image": {"tag": ""}}, "image.tag"),
         ({"sizer": {"mode": "exec", "kubernetesApi": True}}, "sizer.kubernetesApi"),
         ({"sizer": {"mode": "init", "recycleForks": True}}, "sizer.recycleForks"),

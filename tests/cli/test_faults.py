@@ -296,7 +296,7 @@ def test_a_planted_symlink_is_replaced_and_never_followed(machine, out, tmp_path
     victim.write_text("precious")
     with Watch(out, *machine.options, *SLOW) as watch:
         names = [path.name for path in out.iterdir()]
-        for name in [*names, *(f".tmp-{name}" for name in names), "fork-1x2-512m.args"]:
+        for name in [*names, *(f".tmp-{name}" for name in names if name != ".guard"), "fork-1x2-512m.args"]:
             (out / name).unlink(missing_ok=True)
             (out / name).symlink_to(victim)
         machine.own.set_memory(16384)
@@ -316,7 +316,7 @@ def test_a_closed_stderr_stops_nothing_and_the_log_lands_in_no_file(machine, out
     closed = ("sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh")
     with Watch(out, *machine.options, *SLOW, wrapper=closed, stderr=subprocess.DEVNULL) as watch:
         resize_often(machine, watch, 3)
-    assert "pipes-cpu-sizing" not in "".join(path.read_text() for path in out.iterdir())
+    assert "pipes-cpu-sizing" not in str(snapshot(out))
 
 
 def test_a_log_reader_that_has_gone_stops_nothing(machine, out):

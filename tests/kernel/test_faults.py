@@ -101,7 +101,7 @@ def test_an_overflowed_inotify_queue_ends_on_the_last_value(watch, leaf, sysctl)
 def test_a_disk_that_takes_no_writes_keeps_the_last_set(watch, leaf, disk, cause, spoil, mend):
     leaf.limit(3, 1536 * MIB)
     sizer = watch("--cgroup", leaf.path, interval=POLL, output=disk / "out")
-    before = {file: file.read_bytes() for file in sizer.path.iterdir()}
+    before = {file: file.read_bytes() for file in sizer.path.iterdir() if file.is_file()}
     spoil(disk)
     leaf.limit(2, GIB)
     sizer.expect_log("error: write-failed")

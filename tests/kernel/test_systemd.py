@@ -241,6 +241,11 @@ def test_the_guard_ends_floods_from_inside_its_sandbox(stand_in):
     assert tika_slice.oom_kills() == 0
     assert "guard-blind" not in stand_in.log()
 
+    told = subprocess.run(["tika-sizer", "status", "--json"], capture_output=True, check=False)
+    status = json.loads(told.stdout)
+    assert status["guardKills"]["fork"] == 3 and Path(OUTPUT.path, ".marks").is_fifo()
+    assert status["recommendation"]["settings"][0].startswith("MemoryMax=")
+
 
 def test_the_files_and_tika_outlive_the_sizer_with_fixed_heaps():
     run("systemctl", "start", "tika")

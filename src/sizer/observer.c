@@ -16,8 +16,8 @@
 enum {
     SETTLE_MS = 1000, /* for the guard's report, the exit status and the parent's own end to follow a fork's */
     LEAST_SAMPLE_GAP_MS = 400,
-    EXITING_MS = 2000,    /* a fork that exits by itself looks busy meanwhile */
-    MARK_LIFE_MS = 60000, /* Tika 3 can take a while to exit */
+    EXITING_MS = 2000, /* a fork that exits by itself looks busy meanwhile */
+    MARK_LIFE_MS = 60000,
     TIKA_IDLE_MS = 60000,
 };
 
@@ -124,6 +124,10 @@ static Fork *fork_for(Observer *observer, const Process *process) {
     return &observer->forks[observer->fork_count++];
 }
 
+static void note_failure(Observer *observer) {
+    raise_to(&observer->record.load.failed_limit_bytes, observer->subject.order.limit_bytes);
+}
+
 static void note_fork_peak(Observer *observer, Weight *weight, uint64_t bytes) {
     raise_to(&weight->peak_bytes, bytes);
     raise_to(&observer->record.load.fork_bytes, bytes);
@@ -187,7 +191,7 @@ static void count_oom_kills(Observer *observer, bool same_tika) {
     observer->oom_kills = comparable ? observer->oom_kills + risen : count;
     observer->cgroup_hash = str_hash(cgroup);
     if (risen) /* whichever process it was */
-        raise_to(&observer->record.load.failed_limit_bytes, observer->subject.order.limit_bytes);
+        note_failure(observer);
 }
 
 void observer_look(Observer *observer) {
@@ -225,7 +229,8 @@ static Evidence evidence_of(const Observer *observer, const Fork *fork) {
     Evidence evidence = fork->evidence;
     if (evidence.status == EXIT_STATUS_UNKNOWN)
         evidence.status = exit_status(observer->root, &fork->process, fork->pidfd);
-    if (fork->gone_ms > fork->marked_ms + MARK_LIFE_MS)
+    /* Tika 3 restarts its server after any such error, but minutes later if that has hit its status thread too. */
+    if (fork->gone_ms > fork->marked_ms + MARK_LIFE_MS && !evidence.tika_3)
         evidence.mark = MARK_NONE;
     evidence.kernel_killed = observer->unclaimed_oom_kills > 0;
     evidence.parent_gone = !process_alive(observer->root, &fork->parent);
@@ -255,7 +260,7 @@ static void settle(Observer *observer, Fork *fork, uint64_t now_ms) {
     if (end.reason == REASON_KERNEL)
         observer->unclaimed_oom_kills--;
     if (reason_is_of_memory(end.reason)) {
-        raise_to(&observer->record.load.failed_limit_bytes, observer->subject.order.limit_bytes);
+        note_failure(observer);
         observer->record_urgent = true;
     }
     if (!evidence.by_guard && !evidence.by_recycler) /* those have said so themselves */
@@ -286,6 +291,8 @@ static void take_mark(Observer *observer, const char *line) {
     for (Fork *fork = observer->forks; fork < observer->forks + observer->fork_count; fork++) {
         if (fork->process.pid != pid)
             continue;
+        if (mark == MARK_OUT_OF_MEMORY)
+            note_failure(observer);
         fork->evidence.mark = mark;
         fork->marked_ms = clock_ms(CLOCK_BOOTTIME);
     }
@@ -304,7 +311,7 @@ void observer_dispatch(Observer *observer) {
 static void take_kill(Observer *observer, const Kill *kill) {
     observer->kills[kill->victim.part]++;
     raise_to(&observer->record.load.used_bytes, kill->use.used_bytes);
-    raise_to(&observer->record.load.failed_limit_bytes, observer->subject.order.limit_bytes);
+    note_failure(observer);
     Fork *fork = kill->victim.part == PART_FORK ? fork_for(observer, &kill->victim.process) : NULL;
     if (!fork) {
         observer->record_urgent = true;

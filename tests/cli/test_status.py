@@ -158,6 +158,12 @@ def test_a_fork_is_called_idle_only_after_tikas_time_out(watched, out, config, k
     assert ends[late.pid] == "idle" and ends[early.pid] in ("recycled", "unknown")
 
 
+def test_a_fork_that_runs_out_of_heap_and_lives_on_makes_the_limit_a_lower_bound(watched, out):
+    tika, _ = watched()
+    overflow(tika, seen(out, tika.fork()))
+    assert status_when(out, lambda now: now["recommendation"]["lowerBound"], "a lower bound")["ends"] == []
+
+
 def test_a_jvm_does_not_wait_for_a_sizer_that_has_gone(watched):
     tika, watch = watched()
     watch.kill()

@@ -14,7 +14,8 @@ def test_check_reads_each_running_heap_also_where_they_differ(deployment):
     watch.until_limits(deployment.CPUS, deployment.SHRUNK_MIB)
     start_forks(server, 2)
 
-    verdict = sizer.plan("--pid", server.pid, *deployment.options, command="check", status=3)
+    version = ("--tika-version", 4) if server.is_stand_in else ()  # whose jars are Tika 3's
+    verdict = sizer.plan("--pid", server.pid, *deployment.options, *version, command="check", status=3)
     running = verdict["running"]
     reported = {jvm["pid"]: jvm for jvm in [running["parent"], *running["forks"]]}
     real = [server.parent(), *server.forks()]

@@ -53,7 +53,7 @@ def test_a_server_that_runs_out_of_heap_raises_the_alert_and_every_panel_has_dat
 
     [child] = server.fork_pids()
     with contextlib.suppress(OSError):
-        server.parse(b"%LOAD use-heap 900")
+        server.parse(b"%LOAD overflow")
     assert sizer.ends_of(out, 1) == [(child, "out-of-memory")]
     firing = 'ALERTS{alertname="TikaForksFailing", alertstate="firing", reason="out-of-memory"}'
     wait_for(lambda: query(firing), "the alert", 60)

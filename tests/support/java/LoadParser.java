@@ -61,6 +61,7 @@ public class LoadParser implements Parser {
                 endFlood();
             }
             case "use-heap" -> useHeap(Integer.parseInt(words[2]));
+            case "overflow" -> out.element("p", "" + new long[1 << 30].length); // and starves no other thread
             case "hold" -> holdWhileExists(Path.of(words[2]));
             default -> throw new IOException("unknown action " + words[1]);
         }

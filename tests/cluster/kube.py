@@ -30,11 +30,11 @@ def collection(kind, group="api/v1"):
     return f"/{group}/namespaces/{NAMESPACE}/{kind}"
 
 
-def tool(program, *arguments, stdin=None):
+def tool(program, *arguments, stdin=None, statuses=(0,)):
     """What kubectl or helm prints."""
     command = [require(program), "--kubeconfig", NODE / "kubeconfig", "--namespace", NAMESPACE, *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode in statuses, done.stdout + done.stderr
     return done.stdout
 
 

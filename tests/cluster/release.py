@@ -24,7 +24,7 @@ EMULATED = {
     "resources": {"limits": LIMITS, "requests": REQUESTS},
     "config": {"inline": json.dumps(PATIENT_CONFIG)},
     "extraEnv": [{"name": "JDK_JAVA_OPTIONS", "value": JAVA_OPTIONS}],
-    "startupProbe": {"timeoutSeconds": 60},
+    "startupProbe": {"timeoutSeconds": 60, "failureThreshold": 210},
     "readinessProbe": {"timeoutSeconds": 60},
     "livenessProbe": {"timeoutSeconds": 60},
 }

@@ -19,7 +19,8 @@ def test_a_fork_that_runs_out_of_heap_is_in_the_status_and_the_metrics(mode, con
         assert pod.load("use-heap 900") == 503
         pod.wait_logged(container, "has ended: it threw OutOfMemoryError")
 
-        told = kube.tool("kubectl", "exec", pod.name, "-c", container, "--", "tika-sizer", "status", "--json")
+        command = ("tika-sizer", "status", "--json")
+        told = kube.tool("kubectl", "exec", pod.name, "-c", container, "--", *command, statuses=(0, 3))
         status = json.loads(told)
         assert status["guarding"] and status["recommendation"]["lowerBound"]
         assert status["recommendation"]["settings"][0].startswith("resources:")

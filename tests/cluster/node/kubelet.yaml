@@ -3,9 +3,10 @@ kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: cgroupfs
 resolvConf: ""
-# Nothing calls the kubelet: the tests read logs and volumes from the node's own files.
-enableServer: false
+# For `kubectl exec`. The guest has no network device, so only its own API server can call.
+address: 192.0.2.10
 authentication:
+  anonymous: {enabled: true}
   webhook: {enabled: false}
 authorization: {mode: AlwaysAllow}
 # The disks are tmpfs, and no image could be pulled again once collected.

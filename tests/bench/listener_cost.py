@@ -66,7 +66,7 @@ def restart_forks(parent, out, count):
 
     ended = sum(sizer.status(out)["exits"].values())
     for _ in range(count // FORKS_AT_ONCE):
-        print(f"{sizer.argfile_of(out)}\n" * FORKS_AT_ONCE, end="", file=parent.stdin, flush=True)
+        print(f"@{sizer.argfile_of(out)}\n" * FORKS_AT_ONCE, end="", file=parent.stdin, flush=True)
         wait_for(lambda: len(forks_seen()) == FORKS_AT_ONCE, "the forks")
         for pid in processes.descendants(parent.pid):
             os.kill(pid, signal.SIGKILL)
@@ -83,7 +83,9 @@ def private_kib_after(scrapes, restarts, parent, out, port):
 
 def measure(folder, scrapes, restarts):
     out, java, port = folder / "out", folder / "java", free_port()
-    subprocess.run(["cc", "-O1", "-o", java, ROOT / "tests/kernel/stand_in.c"], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-pthread", "-o", java, ROOT / "tests/kernel/stand_in.c"], check=True
+    )
     command = [java, TIKA_COMMAND[-1], "-c", out / "tika-config.json"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as parent:
         options = [

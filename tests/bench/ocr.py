@@ -5,6 +5,7 @@ Exits 1 when a target is missed.
 """
 
 import argparse
+import http.client
 import shutil
 import sys
 import time
@@ -18,7 +19,8 @@ from bench import trial  # noqa: E402
 from bench.trial import GUARDED, UNAIDED, Container  # noqa: E402
 
 from support import corpus, processes, tika_jars  # noqa: E402
-from support.project import MIB  # noqa: E402
+from support.project import MIB, wait_for  # noqa: E402
+from support.tika_server import PATIENCE_SECONDS, Reply  # noqa: E402
 
 SCANS_AT_ONCE = 6
 LINES_PER_PAGE = 12  # tesseract's time follows the text, and its memory the pixels
@@ -37,9 +39,22 @@ class Round:
         return [reply.ok and corpus.MARKER in reply.text for reply in self.replies]
 
 
+def send(server, document):
+    try:
+        return server.parse(document)
+    except (OSError, http.client.HTTPException):
+        return Reply(0, trial.NO_ANSWER)
+
+
+def await_server(server):
+    """After a failure, Tika 3 does not answer until its child has started again."""
+    wait_for(lambda: send(server, b"ready").ok, "the server", PATIENCE_SECONDS)
+
+
 def scan_at_once(server, scan):
+    await_server(server)
     with processes.Peaks(server.pid) as peaks, ThreadPoolExecutor(SCANS_AT_ONCE) as senders:
-        replies = list(senders.map(server.parse, [scan] * SCANS_AT_ONCE))
+        replies = list(senders.map(lambda _: send(server, scan), range(SCANS_AT_ONCE)))
     return Round(replies, peaks.tree.pinned)
 
 
@@ -49,7 +64,7 @@ def measure(side, container, scans):
         trial.parse_all(server.parse, list(corpus.ordinary().values()) * 10, SCANS_AT_ONCE)
         rounds = {name: scan_at_once(server, scan) for name, scan in scans.items()}
         time.sleep(trial.IDLE_SECONDS)
-        trial.parse_all(server.parse, [corpus.MARKER.encode()], 1)
+        await_server(server)
         return rounds, trial.tree_bytes(server)
 
 

@@ -53,6 +53,26 @@ need_conda() {
   fi
 }
 
+# need_prometheus: puts Debian's prometheus and promtool on PATH. To install the package would start a server.
+need_prometheus() {
+  local prefix=$cache/prometheus sudo=()
+  PATH=$PATH:$prefix/usr/bin
+  command -v prometheus >/dev/null && command -v promtool >/dev/null && return
+  command -v apt-get >/dev/null || { say "prometheus or promtool is missing: install them" && return; }
+  ((EUID == 0)) || sudo=(sudo)
+  say "unpacking Prometheus into $prefix"
+  "${sudo[@]}" apt-get -qq update >&2
+  mkdir -p "$prefix"
+  (
+    cd "$prefix" || exit
+    # Newer releases have promtool in a package of its own.
+    for package in prometheus $(apt-cache pkgnames promtool); do
+      apt-get -qq -o APT::Sandbox::User=root download "$package" && dpkg-deb --extract "$package"_*.deb . &&
+        rm "$package"_*.deb || exit
+    done
+  )
+}
+
 # build_in DIR [CMAKE_OPTION...]: configures and builds, silently unless it fails.
 build_in() {
   local dir=$1 log strict=OFF

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Floods every fork at once, guarded and unaided, and exits 1 if a target is missed.
 
-tests/bench/floods.py [--rounds FRACTION] [--only TEXT]
+tests/bench/floods.py [--rounds FRACTION] [--only TEXT] [--trace]
 
 No kernel enforces the limits here, so a peak shows how far each side would go. oom.py has a real limit.
 """
@@ -9,6 +9,7 @@ No kernel enforces the limits here, so a peak shows how far each side would go. 
 import argparse
 import contextlib
 import functools
+import itertools
 import os
 import re
 import signal
@@ -35,6 +36,8 @@ SMALL = corpus.text(2000)
 # kernel, taking pages.
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 
+TRACED = Container(2, 2048)
+
 # Guarded rounds of each kind: 200 in all. With no CPU limit, a JVM sees the host's 16 cores.
 ROUNDS = {
     Container(2, 1024): 14,
@@ -51,6 +54,7 @@ class Peak:
 
     def __init__(self, root):
         self.mib = 0
+        self.samples = []  # (monotonic seconds, MiB)
         self.members = {root}
         self._strangers = set()
         self._done = threading.Event()
@@ -67,7 +71,9 @@ class Peak:
     def _run(self):
         while not self._done.wait(0.001):
             self._adopt({int(name) for name in os.listdir("/proc") if name.isdigit()})
-            self.mib = max(self.mib, sum(map(self._weigh, self.members)) // MIB)
+            mib = sum(map(self._weigh, self.members)) // MIB
+            self.mib = max(self.mib, mib)
+            self.samples.append((time.monotonic(), mib))
 
     def _adopt(self, present):
         self.members &= present
@@ -170,12 +176,30 @@ def among_ordinary_requests(container):
                 yield f"one flood of {kind}: {ended} forks ended; kills so far: {guard.kills(server.log())}"
 
 
+def trace(side, container):
+    """The highest use in each 20 ms: a second at rest, one flood of native memory, and the next document."""
+    with serve(side, container) as server:
+        trial.start_every_fork(server)
+        with Peak(server.pid) as peak:
+            time.sleep(1)
+            server.parse(flood_document("native", container))
+            assert answers(server)
+            time.sleep(1)
+    start = peak.samples[0][0]
+    ticks = itertools.groupby(peak.samples, lambda sample: int((sample[0] - start) * 50))
+    return [[tick / 50, max(mib for _, mib in samples)] for tick, samples in ticks]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=float, default=1, help="this fraction of the guarded rounds")
     parser.add_argument("--only", default="", help="the containers with this in their name, such as 1Gi")
+    parser.add_argument("--trace", action="store_true", help="only record one flood for plot.py")
     arguments = parser.parse_args()
     trial.need_tika4()
+    if arguments.trace:
+        traces = {side: trace(side, TRACED) for side in (UNAIDED, GUARDED)}
+        return trial.record("flood", TRACED, {"limit": TRACED.mib, "traces": traces})
     containers = [container for container in ROUNDS if arguments.only in str(container)]
     misses = list(every_fork_at_once(containers, arguments.rounds))
     if Container(8, 4096) in containers:

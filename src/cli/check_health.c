@@ -1,24 +1,11 @@
 #include "cli/check_health.h"
 
-#include <string.h>
-
 #include "base/cleanup.h"
 #include "base/label.h"
+#include "tika/program.h"
 
 /* Every JVM is throttled while it starts, so a few periods prove nothing. */
 enum { THROTTLED_PERCENT = 25, MIN_PERIODS = 100 };
-
-/* Tika runs OCR whenever it finds the program on its PATH. Returns a new string, or NULL. */
-static char *find_tesseract(const ProcessEnv *env) {
-    AUTO_FREE char *directories = str_format("%s", process_env_variable(env, "PATH") ?: "/usr/bin");
-    for (char *rest = directories, *directory = NULL; (directory = strsep(&rest, ":"));) {
-        AUTO_FREE char *path = str_format("%s/tesseract", directory);
-        AUTO_FREE char *reached = process_env_path(env, path);
-        if (access(reached, F_OK) == 0)
-            return str_format("%s", path);
-    }
-    return NULL;
-}
 
 void review_health(const LiveTika *tika, const Usage *usage, Findings *findings) {
     const ProcessEnv *env = &tika->java.env;
@@ -28,7 +15,7 @@ void review_health(const LiveTika *tika, const Usage *usage, Findings *findings)
     if (usage->oom_kills > 0)
         RAISE(findings, FINDING_OOM_KILLED, label_number(usage->oom_kills).text);
 
-    AUTO_FREE char *tesseract = process_env_variable(env, "OMP_THREAD_LIMIT") ? NULL : find_tesseract(env);
+    AUTO_FREE char *tesseract = process_env_variable(env, "OMP_THREAD_LIMIT") ? NULL : program_find_tesseract(env);
     if (tesseract)
         RAISE(findings, FINDING_OCR_THREADS_UNLIMITED, tesseract);
 }

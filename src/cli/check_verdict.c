@@ -1,7 +1,6 @@
 #include "cli/check_verdict.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/http.h"
 #include "base/quantity.h"
 #include "cli/check_health.h"
@@ -12,18 +11,6 @@
 #include "plan/review.h"
 #include "sizer/setup_review.h"
 #include "tika/unaided.h"
-
-enum { CPU_SAMPLE_MS = 400 };
-
-static bool has_watchdog_child(const char *root, const ProcessTable *table, const Process *tika) {
-    AUTO(tree_free) Tree tree = tree_read(root, table, tika);
-    for (size_t i = 0; i < tree.count; i++) {
-        AUTO(java_free) Java fork = {0};
-        if (tree.members[i].part == PART_FORK && java_read(root, &tree.members[i].process, &fork) == 0)
-            return fork.role == ROLE_SERVER;
-    }
-    return false;
-}
 
 /* The config is then found, read and resolved as the running Tika did it. */
 static int adopt_running_tika(Verdict *verdict, GatherState *state, Error *error) {
@@ -43,7 +30,8 @@ static int adopt_running_tika(Verdict *verdict, GatherState *state, Error *error
         settings->config_path = verdict->config_path;
     }
     TikaVersion *version = &settings->version.value;
-    if (!settings->version.set && has_watchdog_child(settings->root, &table, &tika.process))
+    AUTO(tree_free) Tree tree = tree_read(settings->root, &table, &tika.process);
+    if (!settings->version.set && tree_has_watchdog(&tree, settings->root))
         *version = TIKA_3;
     else if (!settings->version.set && !program_version(&tika, &tika.env, version))
         tika_version_parse(process_env_variable(&tika.env, "TIKA_VERSION") ?: "", version);
@@ -75,26 +63,6 @@ static void correct_by_sight(Plan *model, const LiveTika *tika, const Request *r
     }
 }
 
-static Tree tree_now(const char *root, const LiveTika *tika) {
-    AUTO(process_table_free) ProcessTable table = process_table_read(root);
-    return tree_read(root, &table, &tika->parent.process);
-}
-
-static bool forks_are_quiet(const char *root, const LiveTika *tika) {
-    if (tika->fork_count == 0)
-        return false;
-    AUTO(tree_free) Tree before = tree_now(root, tika);
-    clock_sleep_ms(CPU_SAMPLE_MS);
-    AUTO(tree_free) Tree after = tree_now(root, tika);
-    for (size_t i = 0; i < tika->fork_count; i++) {
-        Activity first = activity_sample(root, &before, &tika->forks[i].process);
-        Activity second = activity_sample(root, &after, &tika->forks[i].process);
-        if (!activity_quiet(&first, &second))
-            return false;
-    }
-    return true;
-}
-
 static void review_metrics(Verdict *verdict) {
     const Settings *settings = &verdict->inputs.settings;
     uint64_t port = verdict->inputs.config.metrics_port;
@@ -103,8 +71,11 @@ static void review_metrics(Verdict *verdict) {
         settings->tika_url && port ? http_url_beside(settings->tika_url, (unsigned)port, "/metrics") : NULL;
     const char *url = settings->metrics_url ?: beside;
     verdict->has_metrics = url && server_metrics(url, &verdict->metrics, &verdict->findings);
-    if (verdict->has_metrics)
-        metrics_review(&verdict->metrics, forks_are_quiet(settings->root, &verdict->running), &verdict->findings);
+    if (!verdict->has_metrics)
+        return;
+    const LiveTika *tika = &verdict->running;
+    bool quiet = tika->fork_count > 0 && activity_of_all_forks(settings->root, &tika->parent.process, activity_quiet);
+    metrics_review(&verdict->metrics, quiet, &verdict->findings);
 }
 
 static void review_running(Verdict *verdict) {

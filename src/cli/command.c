@@ -22,6 +22,12 @@ const Command COMMANDS[] = {
     {COMMAND_READY, "ready", command_ready, "--output-dir DIR", NULL,
      "exit 0 if a complete set of files is there, with any guard that it needs, and 1 if not",
      "  tika-sizer ready --output-dir /sizer\n"},
+    {COMMAND_HEALTH, "health", command_health, "[OPTION...]", NULL,
+     "exit 0 if ready would, Tika answers and a fork can start, and 1 if not",
+     "  tika-sizer health\n"},
+    {COMMAND_DRAIN, "drain", command_drain, "[OPTION...]", NULL,
+     "wait until Tika has no work in flight, as before it is stopped",
+     "  tika-sizer drain --delay 5 --timeout 2m\n"},
     {COMMAND_STATUS, "status", command_status, "[OPTION...]", NULL,
      "show what Tika really uses, which forks have ended and why, and the limit that it needs",
      "  tika-sizer status\n"
@@ -38,8 +44,8 @@ const Command COMMANDS[] = {
      "print the smallest limits that give so many clients this heap each",
      "  tika-sizer suggest --num-clients 4 --heap 2Gi\n"
      "  tika-sizer suggest --num-clients 2 --heap 3Gi --ocr --json\n"},
-    {COMMAND_INSTALL, "install", command_install, "DIR", "a directory",
-     "copy this program into a directory, as an init container without a shell must",
+    {COMMAND_INSTALL, "install", command_install, "DIR [-- COMMAND...]", "a directory",
+     "copy this program into a directory, as an init container without a shell must, and then become COMMAND",
      "  tika-sizer-static install /sizer\n"},
     {COMMAND_COMPLETION, "completion", command_completion, "bash|zsh", "bash or zsh",
      "print a shell completion script",

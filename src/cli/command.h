@@ -26,6 +26,8 @@ typedef enum {
     COMMAND_COMPLETION = 1 << 8,
     COMMAND_STATUS = 1 << 9,
     COMMAND_METRICS = 1 << 10,
+    COMMAND_HEALTH = 1 << 11,
+    COMMAND_DRAIN = 1 << 12,
 } CommandId;
 
 typedef int CommandFunction(const Settings *settings, Error *error);
@@ -44,10 +46,13 @@ typedef struct {
 extern const Command COMMANDS[];
 
 CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check, command_suggest,
-    command_install, command_completion, command_status, command_metrics;
+    command_install, command_completion, command_status, command_metrics, command_health, command_drain;
 
 /* metrics with --listen, which only tika-sizer has. */
 CommandFunction command_serve_metrics;
+
+/* Becomes the command in `words`, which end in NULL. If it cannot, it logs why and returns the shell's status. */
+int become(char *const *words);
 
 /* What write and exec share: reads the config, runs the pipeline once, and posts the Events that are due. */
 int write_once(Inputs *inputs, State *state, Snapshot *snapshot, Posted *posted, Error *error);

@@ -36,6 +36,13 @@ static int start_guard(const Inputs *inputs, State *state, Snapshot *snapshot, c
     return pipeline_run(inputs, state, snapshot, error);
 }
 
+int become(char *const *words) {
+    execvp(words[0], words);
+    int cause = errno;
+    log_line(LOG_ERR, "cannot run %s: %s", words[0], strerror(cause));
+    return cause == ENOENT || cause == ENOTDIR ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
 int command_exec(const Settings *settings, Error *error) {
     AUTO(inputs_free) Inputs inputs = inputs_new(settings, PURPOSE_EXEC);
     AUTO(snapshot_free) Snapshot snapshot = {0};
@@ -52,8 +59,5 @@ int command_exec(const Settings *settings, Error *error) {
 
     words.items = array_grow(words.items, words.count, sizeof *words.items);
     words.items[words.count] = NULL;
-    execvp(words.items[0], words.items);
-    int cause = errno;
-    log_line(LOG_ERR, "cannot run %s: %s", settings->operands[0], strerror(cause));
-    return cause == ENOENT || cause == ENOTDIR ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    return become(words.items);
 }

@@ -41,6 +41,10 @@ static const char *config_in_variable(const Inputs *inputs) {
 
 static void learn_version(Inputs *inputs, const char *config) {
     VersionChoice *version = &inputs->settings.version;
+    /* The stock images set TIKA_VERSION, but not to a tag: only tesseract shows that one is -full. */
+    bool in_stock_image = version->known && !version->set;
+    AUTO_FREE char *tesseract = in_stock_image ? program_find_tesseract(&inputs->env) : NULL;
+    version->full |= tesseract != NULL;
     if (version->set || program_version(&inputs->command.java, &inputs->env, &version->value) || version->known)
         return;
     if (str_ends_with(config ?: "", ".xml"))

@@ -8,7 +8,7 @@
 
 static void print_overview(void) {
     printf("Usage: tika-sizer COMMAND [OPTION...]\n\n"
-           "Sizes Apache Tika's JVMs so that they fit the container's CPU and memory limits.\n\nCommands:\n");
+           "Sizes Apache Tika's JVMs so that they fit the container's limits, and guards their memory.\n\nCommands:\n");
     for (const Command *command = COMMANDS; command->name; command++)
         printf("  %-11s %s\n", command->name, command->summary);
     printf(

@@ -20,5 +20,7 @@ int command_install(const Settings *settings, Error *error) {
     r = directory_claim(&directory, error);
     if (r == 0)
         r = directory_write(&directory, &batch, error);
-    return r < 0 ? r : STATUS_DONE;
+    if (r < 0)
+        return r;
+    return settings->operands[1] ? become(settings->operands + 2) : STATUS_DONE;
 }

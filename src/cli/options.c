@@ -5,7 +5,7 @@
 #include "cli/command.h"
 
 #define WRITING (COMMAND_WRITE | COMMAND_WATCH | COMMAND_EXEC)
-#define ASKING (COMMAND_STATUS | COMMAND_METRICS)
+#define ASKING (COMMAND_STATUS | COMMAND_METRICS | COMMAND_HEALTH)
 #define MEASURING (COMMAND_PLAN | WRITING | COMMAND_CHECK)
 #define PLANNING (MEASURING | COMMAND_SUGGEST)
 
@@ -93,6 +93,12 @@ const Option OPTIONS[] = {
      "read the version and the metrics of the server here", SCOPE_VARIABLE},
     {BEHAVIOUR, "metrics-url", &VALUE_URL, FIELD(metrics_url), COMMAND_CHECK,
      "its metrics, if not at the config's server.metricsPort", SCOPE_VARIABLE},
+    {BEHAVIOUR, "tika-port", &VALUE_PORT, FIELD(tika_port), COMMAND_HEALTH | COMMAND_DRAIN,
+     "Tika's port (default: from its command line, or 9998)", SCOPE_VARIABLE},
+    {BEHAVIOUR, "delay", &VALUE_GRACE, FIELD(delay_ms), COMMAND_DRAIN,
+     "wait this long first, for new requests to go elsewhere (default: 0)", SCOPE_VARIABLE},
+    {BEHAVIOUR, "timeout", &VALUE_GRACE, FIELD(timeout_ms), COMMAND_DRAIN,
+     "then give up after this long, and exit 1 (default: 300)", SCOPE_VARIABLE},
     {0},
 };
 /* clang-format on */

@@ -9,7 +9,7 @@
 #include "cli/options.h"
 #include "cli/slips.h"
 
-enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_GRACE_MS = 30000 };
+enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_GRACE_MS = 30000, DEFAULT_TIMEOUT_MS = 300000 };
 
 static bool takes_help_or_version(const char *word, Invocation *invocation) {
     if (str_equal(word, "--help") || str_equal(word, "-h"))
@@ -66,7 +66,8 @@ static int take_words(char **words, Invocation *invocation, const char **given, 
         return error_input(error, "%s needs %s; see tika-sizer %s --help", command->name, command->operand,
                            command->name);
     const char *extra = command->operand ? words[1] : words[0];
-    if (extra && command->id != COMMAND_EXEC)
+    bool then_a_command = command->id == COMMAND_INSTALL && extra && str_equal(extra, "--") && words[2];
+    if (extra && command->id != COMMAND_EXEC && !then_a_command)
         return error_input(error, "unexpected argument '%s'; see tika-sizer %s --help", extra, command->name);
     return 0;
 }
@@ -174,12 +175,13 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
     settings->policy.external_bytes = UNLIMITED;
     settings->interval_ms = DEFAULT_INTERVAL_MS;
     settings->recycle_grace_ms = DEFAULT_GRACE_MS;
+    settings->timeout_ms = DEFAULT_TIMEOUT_MS;
 
     int r = 0;
     for (const Option *option = OPTIONS; option->name && r == 0; option++)
         if (option->commands & invocation->command->id)
             r = apply_option(option, given[option - OPTIONS], settings, error);
-    if (r == 0 && invocation->command->id & (COMMAND_STATUS | COMMAND_METRICS))
+    if (r == 0 && invocation->command->id & (COMMAND_STATUS | COMMAND_METRICS | COMMAND_HEALTH))
         r = find_output_dir(settings, error);
     if (r == 0)
         r = check_together(invocation->command, settings, error);

@@ -80,6 +80,10 @@ static bool read_grace(const char *string, void *field) {
     return parse_duration(string, field) == 0;
 }
 
+static bool read_port(const char *string, void *field) {
+    return within(parse_integer(string, field), field, 1, UINT16_MAX);
+}
+
 static bool read_pid(const char *string, void *field) {
     PidChoice *choice = field;
     uint64_t number = 0;
@@ -99,8 +103,7 @@ static bool read_address(const char *string, void *field) {
     int length = (int)(colon - string) - (bracketed ? 2 : 0);
     address->text = string;
     snprintf(address->host, sizeof address->host, "%.*s", length, string + bracketed);
-    return (bracketed || !strchr(address->host, ':')) &&
-           within(parse_integer(colon + 1, &address->port), &address->port, 1, UINT16_MAX);
+    return (bracketed || !strchr(address->host, ':')) && read_port(colon + 1, &address->port);
 }
 
 static bool read_version(const char *string, void *field) {
@@ -136,6 +139,7 @@ const ValueKind VALUE_POOLS = {"N", "a whole number from 1 to 16", read_pools};
 const ValueKind VALUE_CORES = {"N", "a whole number from 1 to 1024", read_cores};
 const ValueKind VALUE_INTERVAL = {"SECONDS", "a time above 0, such as 10, 0.5 or 2m", read_interval};
 const ValueKind VALUE_GRACE = {"SECONDS", "a time such as 30, 0 or 2m", read_grace};
+const ValueKind VALUE_PORT = {"PORT", "a port from 1 to 65535", read_port};
 const ValueKind VALUE_PID = {"N|auto|self", "a process id, auto or self", read_pid};
 const ValueKind VALUE_VERSION = {"VERSION", "a Tika version from 2 on, such as 3, 4.1 or 4.1.0-1-full", read_version};
 const ValueKind VALUE_RESOURCES = {"LIST", "cpu, memory or cpu,memory", read_resources};

@@ -15,7 +15,6 @@
 #include "base/log.h"
 
 enum {
-    API_WAIT_MS = 2000,
     START_WAIT_MS = 2000,
     WITHOUT_PIDFD_MS = 250, /* between looks at whether Tika still runs, where the kernel cannot tell us */
 };

@@ -68,18 +68,14 @@ static uint64_t cpu_ticks_of(const Tree *tree) {
     return ticks;
 }
 
-static uint64_t distance(uint64_t a, uint64_t b) {
-    return max_u64(a, b) - min_u64(a, b);
-}
-
 static bool reading_is_due(const Gauge *gauge, const Order *order, const Tree *tree, uint64_t now_ms) {
     uint64_t age_ms = now_ms - gauge->asked_ms;
     if (age_ms < BUSY_READING_MS || age_ms >= IDLE_READING_MS)
         return age_ms >= IDLE_READING_MS;
     /* A tick is 10 ms, so this is a tenth of a CPU. */
-    bool tika_works = distance(cpu_ticks_of(tree), gauge->asked_cpu_ticks) > age_ms / 100 + 1;
+    bool tika_works = distance_u64(cpu_ticks_of(tree), gauge->asked_cpu_ticks) > age_ms / 100 + 1;
     return tika_works || gauge->foreign_bytes[0] > gauge->rest.anonymous_bytes + STIR_BYTES ||
-           distance(usage_charged_bytes(order->cgroup), gauge->asked_charged_bytes) > STIR_BYTES;
+           distance_u64(usage_charged_bytes(order->cgroup), gauge->asked_charged_bytes) > STIR_BYTES;
 }
 
 static void ask(Gauge *gauge, const Order *order, const Tree *tree, uint64_t now_ms) {

@@ -9,12 +9,12 @@
 #include "guard/signal.h"
 #include "guard/victim.h"
 
-/* A busy fork shows itself ten times a second, and Tika waits a minute for one to start. */
-enum { IDLE_SAMPLE_MS = 400, LONGEST_START_MS = 60000 };
+/* Tika waits this long for a fork to start. */
+enum { LONGEST_START_MS = 60000 };
 
 void idleness_watch(Idleness *idleness, const char *root, const Order *order, const Tree *tree, uint64_t now_ms) {
     Activities *newer = &idleness->newer;
-    if (now_ms - newer->taken_ms < IDLE_SAMPLE_MS)
+    if (now_ms - newer->taken_ms < ACTIVITY_SAMPLE_MS)
         return;
     idleness->older = *newer;
     newer->count = 0;

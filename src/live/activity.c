@@ -1,6 +1,7 @@
 #include "live/activity.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 /* An idle JVM's timers now and then add up to a tick or two. */
@@ -29,6 +30,33 @@ bool activity_quiet(const Activity *before, const Activity *after) {
 
 bool activity_idle(const Activity *before, const Activity *after) {
     return activity_quiet(before, after) && after->wakeups == before->wakeups;
+}
+
+static Tree tree_now(const char *root, const Process *parent) {
+    AUTO(process_table_free) ProcessTable table = process_table_read(root);
+    return tree_read(root, &table, parent);
+}
+
+bool activity_of_all_forks(const char *root, const Process *parent,
+                           bool (*passes)(const Activity *, const Activity *)) {
+    AUTO(tree_free) Tree before = tree_now(root, parent);
+    AUTO_FREE Activity *samples = NULL;
+    for (size_t i = 0; i < before.count; i++) {
+        samples = array_grow(samples, i, sizeof *samples);
+        samples[i] = activity_sample(root, &before, &before.members[i].process);
+    }
+    clock_sleep_ms(ACTIVITY_SAMPLE_MS);
+
+    AUTO(tree_free) Tree after = tree_now(root, parent);
+    for (const Member *fork = after.members; fork < after.members + after.count; fork++) {
+        if (fork->part != PART_FORK)
+            continue;
+        const Member *earlier = tree_find(&before, fork->process.pid);
+        Activity now = activity_sample(root, &after, &fork->process);
+        if (!earlier || !passes(&samples[earlier - before.members], &now))
+            return false;
+    }
+    return true;
 }
 
 bool activity_worked(const Activity *before, const Activity *after, bool one_client, uint64_t gap_ms) {

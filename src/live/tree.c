@@ -85,7 +85,7 @@ Tree tree_read(const char *root, const ProcessTable *table, const Process *top) 
 static bool borrows_memory(const Tree *tree, const Process *process) {
     const Member *starter = process->before_exec ? tree_find(tree, process->parent_pid) : NULL;
     uint64_t theirs = starter ? starter->process.virtual_bytes : 0;
-    return max_u64(theirs, process->virtual_bytes) - min_u64(theirs, process->virtual_bytes) < theirs / 8;
+    return distance_u64(theirs, process->virtual_bytes) < theirs / 8;
 }
 
 int tree_weigh(Tree *tree, const char *root) {
@@ -135,4 +135,13 @@ const Member *tree_parent(const Tree *tree) {
         if (tree->members[i].part == PART_PARENT)
             return &tree->members[i];
     return NULL;
+}
+
+bool tree_has_watchdog(const Tree *tree, const char *root) {
+    for (size_t i = 0; i < tree->count; i++) {
+        AUTO(java_free) Java fork = {0};
+        if (tree->members[i].part == PART_FORK && java_read(root, &tree->members[i].process, &fork) == 0)
+            return fork.role == ROLE_SERVER;
+    }
+    return false;
 }

@@ -49,3 +49,6 @@ uint64_t tree_helpers_bytes(const Tree *tree, const Member *parent);
 
 /* The first parent, or NULL. */
 const Member *tree_parent(const Tree *tree);
+
+/* Whether it is Tika 3's, whose fork is the server. */
+bool tree_has_watchdog(const Tree *tree, const char *root);

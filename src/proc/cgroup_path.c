@@ -9,7 +9,7 @@
 #include "proc/mountinfo.h"
 #include "proc/process.h"
 
-const char *controller_name(Controller controller) {
+static const char *controller_name(Controller controller) {
     static const char *const NAMES[] = {
         [CONTROLLER_CPU] = "cpu", [CONTROLLER_CPUSET] = "cpuset", [CONTROLLER_MEMORY] = "memory"};
     return NAMES[controller];

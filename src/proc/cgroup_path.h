@@ -27,5 +27,3 @@ void cgroup_free(Cgroup *cgroup);
 
 /* Moves the leaf up to its parent. Returns false, and leaves it, at the top. */
 bool cgroup_path_ascend(CgroupPath *path);
-
-const char *controller_name(Controller controller);

@@ -23,7 +23,8 @@ enum {
     STAT_CHILD_SYSTEM_TIME = 17,
     STAT_START = 22,
     STAT_VIRTUAL = 23,
-    STAT_RSS = 24
+    STAT_RSS = 24,
+    STAT_EXIT_CODE = 52,
 };
 
 enum { PF_FORKNOEXEC = 0x40 };
@@ -74,6 +75,23 @@ int process_read(const char *root, pid_t pid, Process *process) {
     if (r < 0)
         return r == -ENOENT ? -ESRCH : r;
     return process_parse_stat(line.data, process);
+}
+
+static uint64_t stat_field(const char *name_end, int position) {
+    const char *at = name_end;
+    for (int i = STAT_STATE; at && i <= position; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+int process_zombie_status(const char *root, const Process *process) {
+    AUTO_FREE char *directory = process_dir(root, process->pid);
+    AUTO(text_free) Text line = {0};
+    file_read_small(directory, "stat", &line);
+    const char *name_end = strrchr(text_str(&line), ')');
+    if (!name_end || !str_after(name_end, ") Z") || stat_field(name_end, STAT_START) != process->start_ticks)
+        return 0;
+    return (int)stat_field(name_end, STAT_EXIT_CODE);
 }
 
 bool process_same(const Process *a, const Process *b) {

@@ -32,6 +32,9 @@ int process_parse_stat(const char *line, Process *process);
 
 int process_read(const char *root, pid_t pid, Process *process);
 
+/* Its status, if it has ended and not been waited for. 0 tells nothing, as a reader without the right is shown that. */
+int process_zombie_status(const char *root, const Process *process);
+
 /* Whether this very process still runs. */
 bool process_alive(const char *root, const Process *process);
 bool process_same(const Process *a, const Process *b);

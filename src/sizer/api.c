@@ -5,8 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 
-/* Tika is waiting, so the API server gets little time where another source can stand in for it. */
-enum { API_WAIT_MS = 2000, SOLE_API_WAIT_MS = 10000, FIRST_RETRY_MS = 250 };
+enum { SOLE_API_WAIT_MS = 10000, FIRST_RETRY_MS = 250 };
 
 int api_get_pod(ApiReport *report, const Settings *settings, uint64_t deadline_ms) {
     AUTO(kube_api_close) KubeApi api = {0};

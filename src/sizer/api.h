@@ -5,6 +5,9 @@
 #include "limits/kube_pod.h"
 #include "sizer/settings.h"
 
+/* Tika or its files are waiting, so the API server gets little time where another source can stand in for it. */
+enum { API_WAIT_MS = 2000 };
+
 /* The last exchange, as the server is not asked at every reading. */
 typedef struct {
     KubePod pod; /* the last one that came, if any */

@@ -14,8 +14,6 @@
 #include "sizer/announce.h"
 
 enum {
-    SETTLE_MS = 1000, /* for the guard's report, the exit status and the parent's own end to follow a fork's */
-    LEAST_SAMPLE_GAP_MS = 400,
     EXITING_MS = 2000, /* a fork that exits by itself looks busy meanwhile */
     MARK_LIFE_MS = 60000,
     TIKA_IDLE_MS = 60000,
@@ -154,7 +152,7 @@ static void weigh(Observer *observer, const Member *jvm, uint64_t children_bytes
 
 static void sample_activity(const Observer *observer, const Member *member, Fork *fork, uint64_t now_ms) {
     uint64_t gap_ms = now_ms - fork->sampled_ms;
-    if (gap_ms < LEAST_SAMPLE_GAP_MS)
+    if (gap_ms < ACTIVITY_SAMPLE_MS)
         return;
     Activity now = activity_sample(observer->root, &observer->tree, &member->process);
     bool one_client = observer->subject.order.mode == MODE_PER_CLIENT;

@@ -8,7 +8,10 @@
 #include "live/activity.h"
 #include "live/record.h"
 
-enum { MAX_OBSERVED_FORKS = 256 };
+enum {
+    MAX_OBSERVED_FORKS = 256,
+    SETTLE_MS = 1000, /* for the guard's report, the exit status and the parent's own end to follow a fork's */
+};
 
 /* What to observe, and what the plan says of it. */
 typedef struct {

@@ -61,6 +61,9 @@ typedef struct {
     Address listen;
     const char *tika_url;
     const char *metrics_url;
+    uint64_t tika_port;
+    uint64_t delay_ms;
+    uint64_t timeout_ms;
 
     const Findings *slips; /* what may be mistyped; optional */
     uint64_t given;        /* a bit for each option that is set, by its place in the table */

@@ -150,3 +150,14 @@ Overrides program_overrides(const Java *java, const ProcessEnv *env) {
         overrides.both_pools = program_needs_both_pools(endpoints) ? OVERRIDE_ON : OVERRIDE_OFF;
     return overrides;
 }
+
+char *program_find_tesseract(const ProcessEnv *env) {
+    AUTO_FREE char *directories = str_format("%s", process_env_variable(env, "PATH") ?: "/usr/bin");
+    for (char *rest = directories, *directory = NULL; (directory = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = str_format("%s/tesseract", directory);
+        AUTO_FREE char *reached = process_env_path(env, path);
+        if (access(reached, F_OK) == 0)
+            return str_format("%s", path);
+    }
+    return NULL;
+}

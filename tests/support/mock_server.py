@@ -69,14 +69,15 @@ def certificate(directory, name, addresses="IP:127.0.0.1,IP:::1"):
 class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        is_json = self.headers["Content-Type"] == "application/json"
         seen = Seen(
-            self.command, self.path, self.headers["Authorization"], json.loads(body) if body else None
+            self.command, self.path, self.headers["Authorization"], json.loads(body) if is_json else None
         )
         self.server.requests.append(seen)
         with contextlib.suppress(OSError):  # the client may rightly hang up
             self.server.routes.get((self.command, self.path), answer(404))(self)
 
-    do_GET = do_POST = _serve
+    do_GET = do_POST = do_PUT = _serve
 
     def log_message(self, *_):
         pass

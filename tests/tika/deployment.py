@@ -4,7 +4,8 @@ import json
 
 from support import sizer, tika
 from support.fakes import DownwardVolume
-from support.project import MIB
+from support.project import MIB, STATIC
+from support.tika_holds import Hold
 
 # These JVMs live for seconds, so the optimising compiler would only take CPU from the tests.
 QUICK_START = "-XX:TieredStopAtLevel=1"
@@ -71,3 +72,20 @@ def assert_planned(fork, plan):
 def assert_parses(parse):
     reply = parse(b"a quiet harbour")
     assert reply.ok and "a quiet harbour" in reply.text, reply
+
+
+def guarded(deployment, kind, config=None):
+    """A server behind `exec --guard`."""
+    options = ["--guard", "--output-dir", deployment.output, "--cpus", 2, "--memory", "2Gi"]
+    if config:
+        (deployment.folder / "config.json").write_text(json.dumps(config))
+        options += ["--config", deployment.folder / "config.json"]
+    return deployment.start(kind, wrapper=[STATIC, "exec", *options, "--"])
+
+
+def assert_drains(server, parse=None):
+    """drain finds the port by itself."""
+    with Hold(server, parse) as held:
+        sizer.run("drain", "--timeout", 5, status=1)
+    sizer.run("drain", "--timeout", 60)
+    assert held.reply.ok

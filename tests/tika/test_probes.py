@@ -1,0 +1,20 @@
+"""health, drain and the demonstration, on real Tika 3. test_tika4_probes.py has Tika 4."""
+
+import subprocess
+
+from support import sizer, tika
+from support.project import ROOT
+from tika.deployment import assert_drains, guarded
+
+
+def test_health_and_drain(deployment):
+    server = guarded(deployment, tika.Tika3)
+    sizer.run("health", "--output-dir", deployment.output)
+    assert_drains(server)
+
+
+def test_the_demonstration_parses_a_document_under_the_guard():
+    printed = subprocess.check_output(
+        [ROOT / "scripts/demo", ROOT / "LICENSE"], env=sizer.environment(), text=True
+    )
+    assert "Apache License" in printed and "the guard is on" in printed

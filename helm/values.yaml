@@ -1,17 +1,29 @@
+# README.md describes each value. The word `default` stands for the value in defaults.yaml.
+
+# Take the defaults and the names of apache/tika-helm. Set this to upgrade a release of that chart, and keep it set.
+officialDefaults: false
+# For that upgrade with no failed request: overlap, then switch, then done.
+handover: ""
+
 replicaCount: 1
 
 # The stock Tika image, 4.x or 3.x. A tag with "-full" also budgets for OCR.
 image:
   repository: apache/tika
-  tag: 4.1.0-1
+  tag: default # 4.1.0-1
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Tika's resources: what the sizer plans for. Requests default to the limits.
+# Tika's resources: what the sizer plans for. Set a limit to null to remove it.
 resources:
   limits:
-    cpu: "4"
-    memory: 4Gi
+    cpu: default # 4
+    memory: default # 4Gi
+  requests:
+    cpu: default # the limit
+    memory: default # the limit
+resizePolicy: []
 
 # Your Tika config, from one of three places: JSON for Tika 4, XML for Tika 3.
 config:
@@ -20,12 +32,18 @@ config:
   existingSecret: ""
   # Its key in the ConfigMap or Secret. Default: tika-config.json, or tika-config.xml for Tika 3.
   key: ""
+  # The probes ask for this URL's path.
+  base_url: ""
+# The official chart's name for config.inline.
+tikaConfig: ""
+# More files, by name, in /tika-config.
+additionalConfigs: {}
 
 sizer:
   # sidecar: follows resizes. Needs Kubernetes 1.29.
   # init:    sizes once for each pod.
   # exec:    sizes at each start of Tika's container; a memory resize restarts it.
-  mode: sidecar
+  mode: default # sidecar
   # Watch Tika's real memory, and end one fork before the kernel ends them all. Init mode has no guard.
   guard: true
   # No public image exists: build deploy/Containerfile and push it to your registry.
@@ -33,6 +51,7 @@ sizer:
     repository: tika-sizer
     # Default: the chart's appVersion.
     tag: ""
+    digest: ""
     pullPolicy: IfNotPresent
   # The stock tag that Tika's image is built on, such as 4.1.0-full, if image.tag does not say.
   tikaVersion: ""
@@ -44,6 +63,7 @@ sizer:
   recycleGraceSeconds: null
   # More options for the sizer, such as ["--min-heap", "2Gi"].
   extraArgs: []
+  extraEnv: []
   # In sidecar mode, elastic heaps need a CPU request of 250m, and no CPU limit (null) or one of 1 or more.
   # With less, as here, the guard may be too late, so the heaps stay fixed.
   resources:
@@ -54,24 +74,98 @@ sizer:
       cpu: 250m
       memory: 32Mi
 
+# Tika drops its requests on SIGTERM, so a preStop hook waits for them first.
+drain:
+  enabled: true
+  # For the Service, and any load balancer, to stop sending requests.
+  delaySeconds: 5
+  # The longest wait for those in flight.
+  timeoutSeconds: 300
+# Default: the two above, and 15 seconds more.
+terminationGracePeriodSeconds: null
+lifecycle: {}
+strategy:
+  type: RollingUpdate
+  rollingUpdate:
+    maxSurge: 25%
+    maxUnavailable: 0
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+  # Takes the place of maxUnavailable.
+  minAvailable: null
+
+autoscaling:
+  enabled: false
+  apiVersion: autoscaling/v2
+  minReplicas: 1
+  maxReplicas: 100
+  targetCPUUtilizationPercentage: 80
+  # A poor signal: a JVM's memory follows its largest document, not its queue.
+  targetMemoryUtilizationPercentage: default # none
+  # The average number of busy forks in a pod, such as 0.7. Needs metrics, and an adapter that serves them.
+  targetBusyForks: null
+  behavior: {}
+
 # Prometheus metrics, at /metrics on this port of the pod. In exec mode they add a container. Not in init mode.
 metrics:
   enabled: false
   port: 9464
+  # These two need the Prometheus Operator.
+  podMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
 
 # For Tika's container. A JDK_JAVA_OPTIONS in extraEnv is kept, with the sizer's options after it.
 extraEnv: []
+# The official chart's name for extraEnv.
+env: []
+envFrom: []
 extraArgs: []
+extraPorts: []
 extraVolumes: []
 extraVolumeMounts: []
 # Replaces the image's entrypoint. In exec mode the default is the stock image's, restated.
 command: []
+# Kubernetes evicts the pod if Tika's temp files pass this, such as 10Gi.
+tmpSizeLimit: ""
+
+extraContainers: []
+extraInitContainers: []
 
 service:
   type: ClusterIP
   port: 9998
   annotations: {}
+  extraPorts: []
 
+# Tika has no authentication.
+ingress:
+  enabled: false
+  className: ""
+  annotations: {}
+  hosts:
+    - host: chart-example.local
+      paths: []
+  tls: []
+
+networkPolicy:
+  enabled: false
+  # Otherwise only pods with the label FULLNAME-client: "true" reach Tika.
+  allowExternal: false
+  # Who may read the metrics. Default: anyone.
+  metricsFrom: []
+
+# Each is a Kubernetes probe. It may also have the official chart's `scheme`: HTTP, HTTPS or TCP.
 startupProbe:
   httpGet: {path: /version, port: http}
   periodSeconds: 2
@@ -79,32 +173,50 @@ startupProbe:
   failureThreshold: 150
 readinessProbe:
   httpGet: {path: /version, port: http}
-  timeoutSeconds: 5
+  initialDelaySeconds: default
+  periodSeconds: default
+  timeoutSeconds: default # 5
+  failureThreshold: default
 livenessProbe:
   httpGet: {path: /version, port: http}
-  timeoutSeconds: 10
-  failureThreshold: 6
+  initialDelaySeconds: default
+  periodSeconds: default
+  timeoutSeconds: default # 10
+  failureThreshold: default # 6
 
-# The user is set on the pod because Tika and the sizer must share it. 35002 is the stock image's.
+# By default the pod runs as the stock image's user, 35002.
 podSecurityContext:
-  runAsNonRoot: true
-  runAsUser: 35002
-  runAsGroup: 35002
-  fsGroup: 35002
+  runAsNonRoot: default
+  runAsUser: default
+  runAsGroup: default
+  fsGroup: default
   seccompProfile:
     type: RuntimeDefault
-# For every container.
+# For each of the chart's containers.
 securityContext:
+  runAsNonRoot: default
+  runAsUser: default
+  runAsGroup: default
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
 
-# An existing account. Without one, the chart makes its own if sizer.kubernetesApi is on.
+# An existing account.
 serviceAccountName: ""
+serviceAccount:
+  # By default there is one if the values below, sizer.kubernetesApi or officialDefaults call for it.
+  create: default
+  name: ""
+  annotations: {}
+automountServiceAccountToken: default # false
+
+nameOverride: ""
 fullnameOverride: ""
+namespaceOverride: ""
 podAnnotations: {}
 podLabels: {}
+priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}

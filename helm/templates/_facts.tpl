@@ -5,6 +5,12 @@
 {{- .Values.sizer.tikaVersion | default .Values.image.tag | splitList "@" | first -}}
 {{- end }}
 
+{{/* Whether the version is read from a tag that is not one of Tika's own numbered ones. */}}
+{{- define "tika-sizer.guessesVersion" -}}
+{{- $stock := `^[234]\.[0-9]+\.[0-9]+(\.[0-9]+)?(-(?i:alpha|beta)[0-9]*)?(-[0-9]+)*(-full)?$` -}}
+{{- if not (or .Values.sizer.tikaVersion (regexMatch $stock (include "tika-sizer.tikaVersion" .))) }}true{{ end -}}
+{{- end }}
+
 {{- define "tika-sizer.isTika3" -}}
 {{- if regexMatch `^[23]([.-]|$)` (include "tika-sizer.tikaVersion" .) }}true{{ end -}}
 {{- end }}
@@ -19,6 +25,28 @@
 
 {{- define "tika-sizer.configFile" -}}
 tika-config.{{ if include "tika-sizer.isTika3" . }}xml{{ else }}json{{ end }}
+{{- end }}
+
+{{/* Whether Tika has the chart's ConfigMap at /tika-config, as under the official chart. */}}
+{{- define "tika-sizer.hasFiles" -}}
+{{- if or .Values.tikaConfig .Values.additionalConfigs }}true{{ end -}}
+{{- end }}
+
+{{/* The official chart expects Tika at the Service's port, to which only a config can move it. */}}
+{{- define "tika-sizer.tikaPort" -}}
+{{- if and .Values.officialDefaults .Values.tikaConfig }}{{ int .Values.service.port }}{{ else }}9998{{ end -}}
+{{- end }}
+
+{{/* On unless it is false, or the user has a preStop hook. */}}
+{{- define "tika-sizer.drains" -}}
+{{- if and (ne (toString .Values.drain.enabled) "false") (not (.Values.lifecycle | default dict).preStop) }}true{{ end -}}
+{{- end }}
+
+{{/* The drain's seconds, as YAML. `all` leaves Tika and then the sidecar 15 to stop. */}}
+{{- define "tika-sizer.drainSeconds" -}}
+{{- $delay := dig "delaySeconds" 5 .Values.drain | int -}}
+{{- $timeout := dig "timeoutSeconds" 300 .Values.drain | int -}}
+{{- dict "delay" $delay "timeout" $timeout "all" (add $delay $timeout 15) | toYaml -}}
 {{- end }}
 
 {{/* Which of cpu and memory have a limit, joined by a comma. To Kubernetes, 0 is no limit. */}}
@@ -70,34 +98,8 @@ Whether Tika's liveness probe also asks the guard. A container has one such prob
 in bash. It leaves alone a probe of the user's, and an image with its own command, which may have no bash.
 */}}
 {{- define "tika-sizer.tikaProbesGuard" -}}
-{{- $isOurs := deepEqual (get (.Values.livenessProbe | default dict) "httpGet") (dict "path" "/version" "port" "http") -}}
+{{- $ours := list (dict "path" "/version" "port" "http") -}}
+{{- if .Values.officialDefaults }}{{ $ours = append $ours (dict "path" "/" "port" "http") }}{{ end -}}
+{{- $isOurs := has (get (.Values.livenessProbe | default dict) "httpGet") $ours -}}
 {{- if and (include "tika-sizer.hasGuard" .) (eq .Values.sizer.mode "exec") $isOurs (not .Values.command) }}true{{ end -}}
-{{- end }}
-
-{{/* Refuses the combinations that the schema cannot explain. */}}
-{{- define "tika-sizer.validate" -}}
-{{- $version := include "tika-sizer.tikaVersion" . -}}
-{{- if not .Values.image.tag -}}
-{{- fail "image.tag is empty: name the Tika version to run" -}}
-{{- end -}}
-{{- if not (regexMatch `^(latest|[2-9](\.[0-9]+)*)(-.+)?$` $version) -}}
-{{- fail (printf "%q is not a tag of Tika 2 or later: set sizer.tikaVersion to the stock tag that the image is built on, such as 4.1.0-full" $version) -}}
-{{- end -}}
-{{- with .Values.config -}}
-{{- if gt (list .inline .existingConfigMap .existingSecret | compact | len) 1 -}}
-{{- fail "set only one of config.inline, config.existingConfigMap and config.existingSecret" -}}
-{{- end -}}
-{{- end -}}
-{{- if and .Values.sizer.kubernetesApi (eq .Values.sizer.mode "exec") -}}
-{{- fail "sizer.kubernetesApi needs sizer.mode sidecar or init: exec runs the static program, which has no API client" -}}
-{{- end -}}
-{{- if and .Values.sizer.recycleForks (ne .Values.sizer.mode "sidecar") -}}
-{{- fail "sizer.recycleForks needs sizer.mode sidecar: no other mode recycles forks" -}}
-{{- end -}}
-{{- if and (include "tika-sizer.metricsPort" .) (ne .Values.sizer.mode "sidecar") (not (include "tika-sizer.hasGuard" .)) -}}
-{{- fail "metrics.enabled needs sizer.mode sidecar, or exec with sizer.guard: nothing else of the sizer keeps running" -}}
-{{- end -}}
-{{- if and (eq .Values.sizer.mode "sidecar") (semverCompare "<1.29-0" .Capabilities.KubeVersion.Version) -}}
-{{- fail "sizer.mode sidecar needs Kubernetes 1.29 or later: use exec or init" -}}
-{{- end -}}
 {{- end }}

@@ -48,6 +48,9 @@
 {{- if include "tika-sizer.hasConfig" . }}
 - {name: tika-config, mountPath: /run/tika-sizer/config, readOnly: true}
 {{- end }}
+{{- if include "tika-sizer.hasFiles" . }}
+- {name: tika-files, mountPath: /tika-config, readOnly: true}
+{{- end }}
 {{- if .Values.sizer.kubernetesApi }}
 - {name: sizer-account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
 {{- end }}
@@ -56,10 +59,9 @@
 {{/* What every container from the sizer's image has. */}}
 {{- define "tika-sizer.sizerBasics" -}}
 {{- $sizer := .Values.sizer -}}
-image: {{ print $sizer.image.repository ":" ($sizer.image.tag | default .Chart.AppVersion) | quote }}
-imagePullPolicy: {{ $sizer.image.pullPolicy }}
+{{ pick $sizer.image "repository" "digest" "pullPolicy" | merge (dict "tag" ($sizer.image.tag | default .Chart.AppVersion)) | include "tika-sizer.image" }}
 terminationMessagePolicy: FallbackToLogsOnError
-{{- with pick $sizer "resources" | merge (pick .Values "securityContext") }}
+{{- with pick .Values "securityContext" }}
 {{ toYaml . }}
 {{- end }}
 {{- end }}
@@ -69,6 +71,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- $port := include "tika-sizer.metricsPort" . -}}
 name: metrics
 {{ include "tika-sizer.sizerBasics" . }}
+resources: {{ .Values.sizer.resources | default dict | toJson }}
 args: [metrics, --output-dir=/run/tika-sizer/out, "--listen=:{{ $port }}"]
 ports:
   - {name: metrics, containerPort: {{ $port }}}
@@ -80,22 +83,38 @@ volumeMounts:
 {{- $sizer := .Values.sizer -}}
 name: sizer
 {{ include "tika-sizer.sizerBasics" . }}
+{{- /* An init container with Tika's own resources changes neither the pod's requests nor its QoS class. */}}
+{{- with and .Values.officialDefaults (ne $sizer.mode "sidecar") | default false | ternary .Values.resources $sizer.resources }}
+resources: {{ toJson . }}
+{{- end }}
 {{- if eq $sizer.mode "exec" }}
 command: [tika-sizer-static, install, /run/tika-sizer/bin]
 volumeMounts:
   - {name: sizer-bin, mountPath: /run/tika-sizer/bin}
 {{- else }}
+{{- if include "tika-sizer.drains" . }}
+# Tika's preStop hook needs the static program.
+command: [tika-sizer-static, install, /run/tika-sizer/bin, --, tika-sizer]
+{{- end }}
 args:
   - {{ eq $sizer.mode "sidecar" | ternary "watch" "write" }}
   {{- include "tika-sizer.options" . | nindent 2 }}
 volumeMounts:
   {{- include "tika-sizer.mounts" . | nindent 2 }}
-{{- end }}
-{{- if $sizer.kubernetesApi }}
+  {{- if include "tika-sizer.drains" . }}
+  - {name: sizer-bin, mountPath: /run/tika-sizer/bin}
+  {{- end }}
+{{- if or $sizer.kubernetesApi $sizer.extraEnv }}
 env:
+  {{- if $sizer.kubernetesApi }}
   - name: TIKA_SIZER_KUBE_POD
     valueFrom:
       fieldRef: {fieldPath: metadata.name}
+  {{- end }}
+  {{- range $sizer.extraEnv }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}
 {{- end }}
 {{- if eq $sizer.mode "sidecar" }}
 restartPolicy: Always

@@ -58,9 +58,26 @@
 {{- toYaml $env -}}
 {{- end }}
 
-{{- define "tika-sizer.tikaImage" -}}
-image: {{ print .Values.image.repository ":" .Values.image.tag | quote }}
-imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- define "tika-sizer.lifecycle" -}}
+{{- $hooks := .Values.lifecycle | default dict | deepCopy -}}
+{{- if include "tika-sizer.drains" . -}}
+  {{- $seconds := include "tika-sizer.drainSeconds" . | fromYaml -}}
+  {{- $options := list (print "--tika-port=" (include "tika-sizer.tikaPort" .)) (print "--delay=" (int $seconds.delay)) (print "--timeout=" (int $seconds.timeout)) -}}
+  {{- $command := concat (list "/run/tika-sizer/bin/tika-sizer-static" "drain") $options -}}
+  {{- $_ := dict "exec" (dict "command" $command) | set $hooks "preStop" -}}
+{{- end -}}
+{{- with $hooks }}lifecycle: {{ toJson . }}{{ end -}}
+{{- end }}
+
+{{/* Under exec the parent's heap and the fork count follow a memory resize only through a restart. */}}
+{{- define "tika-sizer.resizePolicy" -}}
+{{- $policies := .Values.resizePolicy | default list -}}
+{{- $resources := list -}}
+{{- range $policies }}{{ $resources = append $resources .resourceName }}{{ end -}}
+{{- if and (eq .Values.sizer.mode "exec") (not (has "memory" $resources)) (semverCompare ">=1.27-0" .Capabilities.KubeVersion.Version) -}}
+  {{- $policies = dict "resourceName" "memory" "restartPolicy" "RestartContainer" | append $policies -}}
+{{- end -}}
+{{- with $policies }}resizePolicy: {{ toJson . }}{{ end -}}
 {{- end }}
 
 {{/* A probe's handler. The stock image has bash but no curl. */}}
@@ -71,8 +88,8 @@ exec:
     - -ec
     - |
       /run/tika-sizer/bin/tika-sizer-static ready --output-dir=/run/tika-sizer/out
-      exec 3<>/dev/tcp/127.0.0.1/9998
-      printf 'GET /version HTTP/1.0\r\n\r\n' >&3
+      exec 3<>/dev/tcp/127.0.0.1/{{ include "tika-sizer.tikaPort" . }}
+      printf 'GET {{ .Values.livenessProbe.httpGet.path }} HTTP/1.0\r\n\r\n' >&3
       read -r _ status _ <&3
       [[ $status == [23]* ]]
 {{- end }}
@@ -80,7 +97,7 @@ exec:
 {{- define "tika-sizer.tikaContainer" -}}
 {{- $exec := eq .Values.sizer.mode "exec" -}}
 name: tika
-{{ include "tika-sizer.tikaImage" . }}
+{{ include "tika-sizer.image" .Values.image }}
 {{- if $exec }}
 command:
   - /run/tika-sizer/bin/tika-sizer-static
@@ -92,20 +109,31 @@ command:
   {{- else }}
   {{- include "tika-sizer.stockCommand" . | nindent 2 }}
   {{- end }}
-resizePolicy:
-  - {resourceName: memory, restartPolicy: RestartContainer}
 {{- else if .Values.command }}
 command: {{ toJson .Values.command }}
 {{- end }}
 args: {{ include "tika-sizer.tikaArgs" . }}
 env:
   {{- include "tika-sizer.tikaEnv" . | nindent 2 }}
+{{- with .Values.envFrom }}
+envFrom: {{ toJson . }}
+{{- end }}
 ports:
-  - {name: http, containerPort: 9998}
+  - {name: http, containerPort: {{ include "tika-sizer.tikaPort" . }}}
+  {{- range .Values.extraPorts }}
+  - {{ toJson . }}
+  {{- end }}
+{{- range list "tika-sizer.lifecycle" "tika-sizer.resizePolicy" }}
+{{- with include . $ }}
+{{ . }}
+{{- end }}
+{{- end }}
 volumeMounts:
   - {name: tika-tmp, mountPath: /tmp}
-  {{- if $exec }}
+  {{- if or $exec (include "tika-sizer.drains" .) }}
   - {name: sizer-bin, mountPath: /run/tika-sizer/bin, readOnly: true}
+  {{- end }}
+  {{- if $exec }}
   # For `kubectl exec ... -- tika-sizer status`.
   - {name: sizer-bin, subPath: tika-sizer-static, mountPath: /usr/local/bin/tika-sizer, readOnly: true}
   {{- include "tika-sizer.mounts" . | nindent 2 }}
@@ -113,6 +141,9 @@ volumeMounts:
   - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}
   {{- if and (include "tika-sizer.isTika3" .) (include "tika-sizer.hasConfig" .) }}
   - {name: tika-config, mountPath: /run/tika-sizer/config, readOnly: true}
+  {{- end }}
+  {{- if include "tika-sizer.hasFiles" . }}
+  - {name: tika-files, mountPath: /tika-config, readOnly: true}
   {{- end }}
   {{- end }}
   {{- with .Values.extraVolumeMounts }}

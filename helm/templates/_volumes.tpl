@@ -1,7 +1,7 @@
 {{- define "tika-sizer.volumes" -}}
 # On disk: in memory, Tika's temp files would count against its limit.
 - name: tika-tmp
-  emptyDir: {}
+  emptyDir: { {{- with .Values.tmpSizeLimit }}sizeLimit: {{ quote . }}{{ end -}} }
 # In memory: the copy of the config may hold credentials.
 - name: sizer-out
   emptyDir: {medium: Memory, sizeLimit: 8Mi}
@@ -9,13 +9,18 @@
   downwardAPI:
     items:
       {{- include "tika-sizer.downwardItems" . | nindent 6 }}
-{{- if eq .Values.sizer.mode "exec" }}
+{{- if or (eq .Values.sizer.mode "exec") (include "tika-sizer.drains" .) }}
 - name: sizer-bin
   emptyDir: {}
 {{- end }}
 {{- if include "tika-sizer.hasConfig" . }}
 - name: tika-config
   {{- include "tika-sizer.configSource" . | nindent 2 }}
+{{- end }}
+{{- if include "tika-sizer.hasFiles" . }}
+# Executable, as a file may be a script for an external parser.
+- name: tika-files
+  configMap: {name: {{ include "tika-sizer.configMapName" . | quote }}, defaultMode: 365}
 {{- end }}
 {{- if .Values.sizer.kubernetesApi }}
 # What Kubernetes would mount into every container, for the sizer alone.
@@ -63,8 +68,8 @@ secret:
   secretName: {{ quote $config.existingSecret }}
 {{- else -}}
 configMap:
-  name: {{ $config.existingConfigMap | default (include "tika-sizer.fullname" .) | quote }}
+  name: {{ $config.existingConfigMap | default (include "tika-sizer.configMapName" .) | quote }}
 {{- end }}
   items:
-    - {key: {{ $config.key | default $file | quote }}, path: {{ $file }}}
+    - {key: {{ quote $config.key }}, path: {{ $file }}}
 {{- end }}

@@ -1,8 +1,14 @@
-{{- if .Values.config.inline }}
+{{- include "tika-sizer.resolve" . -}}
+{{- if or .Values.config.inline .Values.additionalConfigs }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "tika-sizer.metadata" . | nindent 2 }}
+  {{- include "tika-sizer.metadata" (list $ (dict "name" (include "tika-sizer.configMapName" .))) | nindent 2 }}
 data:
-  {{ .Values.config.key | default (include "tika-sizer.configFile" .) | quote }}: {{ toJson .Values.config.inline }}
+  {{- with .Values.config.inline }}
+  {{ quote $.Values.config.key }}: {{ toJson . }}
+  {{- end }}
+  {{- range $name, $text := .Values.additionalConfigs }}
+  {{ quote $name }}: {{ toJson $text }}
+  {{- end }}
 {{- end }}

@@ -1,7 +1,10 @@
-{{- if and .Values.sizer.kubernetesApi (not .Values.serviceAccountName) }}
+{{- include "tika-sizer.resolve" . -}}
+{{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "tika-sizer.metadata" . | nindent 2 }}
+  {{- include "tika-sizer.metadata" (list $ .Values.serviceAccount) | nindent 2 }}
+{{- if not .Values.officialDefaults }}
 automountServiceAccountToken: false
+{{- end }}
 {{- end }}

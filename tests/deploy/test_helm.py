@@ -1,10 +1,13 @@
 """What the chart renders in each mode."""
 
 import json
+import re
 
 import pytest
+import yaml
 
 from support.chart import (
+    CHART,
     MODES,
     SIZER_IMAGE,
     assert_restricted,
@@ -13,6 +16,7 @@ from support.chart import (
     helm,
     mounts,
     notes,
+    refusal,
     render,
 )
 
@@ -214,7 +218,9 @@ def test_extra_volumes_and_placement_pass_through():
         "nodeSelector": {"pool": "big"},
         "tolerations": [{"operator": "Exists"}],
         "affinity": {"nodeAffinity": {}},
-        "topologySpreadConstraints": [{"maxSkew": 1}],
+        "topologySpreadConstraints": [
+            {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
+        ],
     }
     volume, mount = {"name": "jars", "emptyDir": {}}, {"name": "jars", "mountPath": "/tika-extras"}
     chart = render(extraVolumes=[volume], extraVolumeMounts=[mount], **placement)
@@ -267,6 +273,7 @@ def test_recycling_is_opt_in(sizer, options):
     assert [option for option in render(sizer=sizer).sizer_arguments if "recycle" in option] == options
 
 
+DIGEST = f"sha256:{'0' * 64}"
 OPTIONAL = {"configMapKeyRef": {"name": "mine", "key": "options", "optional": True}}
 
 
@@ -284,15 +291,70 @@ OPTIONAL = {"configMapKeyRef": {"name": "mine", "key": "options", "optional": Tr
         ({"sizer": {"mode": "exec", "kubernetesApi": True}}, "sizer.kubernetesApi"),
         ({"sizer": {"mode": "init", "recycleForks": True}}, "sizer.recycleForks"),
         ({"extraEnv": [{"name": "JDK_JAVA_OPTIONS", "valueFrom": OPTIONAL}]}, "cannot be optional"),
+        ({"config": {"inline": "\ufeff\r\n<?xml version='1.0'?><properties/>"}}, "config.inline is XML"),
+        ({"tikaConfig": "<properties/>"}, "tikaConfig is XML"),
+        ({"image": {"tag": "3.3.0.0"}, "config": {"inline": "// mine\n{}"}}, "config.inline is JSON"),
+        ({"extraArgs": ["-c", "/mine.json"]}, "extraArgs has a -c"),
+        ({"extraArgs": ["--config=/mine.json"], "sizer": {"mode": "init"}}, "extraArgs has a -c"),
+        (
+            {"extraArgs": ["-c/x"], "image": {"tag": "3.3.0.0"}, "config": {"inline": "<a/>"}},
+            "extraArgs has a -c",
+        ),
+        ({"image": {"tag": f"4.1.0@{DIGEST}", "digest": DIGEST}}, "image.digest"),
+        ({"metrics": {"podMonitor": {"enabled": True}}}, "needs metrics.enabled"),
+        ({"autoscaling": {"enabled": True, "targetBusyForks": 0.7}}, "needs metrics.enabled"),
+        ({"handover": "overlap"}, "needs officialDefaults"),
+        ({"sizer": {"kubernetesApi": True}, "serviceAccount": {"create": False}}, "serviceAccount.create"),
     ],
 )
 def test_values_that_cannot_work_are_refused_by_name(values, named):
-    done = helm("template", "--kube-version", "1.33.0", "tika", **values)
-    assert done.returncode != 0
-    assert named in done.stderr
+    assert named in refusal(**values)
 
 
 @each_mode
 def test_only_the_sidecar_needs_kubernetes_1_29(mode):
     done = helm("template", "--kube-version", "v1.28.9-eks-1", "tika", sizer={"mode": mode})
     assert (done.returncode != 0) == ("Kubernetes 1.29" in done.stderr) == (mode == "sidecar")
+
+
+@pytest.mark.parametrize("values", [{"image": {"tag": "3.3.0.0"}}, {"sizer": {"mode": "exec"}}])
+def test_a_users_c_is_kept_where_it_takes_effect(values):
+    assert render(extraArgs=["-c", "/mine"], **values).tika["args"][-2:] == ["-c", "/mine"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "stated", "warns"),
+    [
+        ("7.1-corp", "", True),
+        ("3-corp", "", True),
+        (f"latest@{DIGEST}", "", True),
+        ("latest-full", "", True),
+        ("7.1-corp", "3.3.0.0", False),
+        (f"3.3.0.0-full@{DIGEST}", "", False),
+        ("4.1.0-1-full", "", False),
+        ("4.0.0-beta-1-0", "", False),
+    ],
+)
+def test_a_version_is_never_guessed_in_silence(tag, stated, warns):
+    assert ("set sizer.tikaVersion" in notes(image={"tag": tag}, sizer={"tikaVersion": stated})) == warns
+
+
+def test_the_charts_readme_lists_every_value_and_no_other():
+    def paths(schema, prefix=""):
+        schema = definitions["image"] if schema.get("$ref", "").endswith("/image") else schema
+        if prefix and "properties" not in schema:
+            return {prefix[:-1]}
+        return {path for key, part in schema["properties"].items() for path in paths(part, f"{prefix}{key}.")}
+
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    definitions, values = schema["definitions"], yaml.safe_load((CHART / "values.yaml").read_text())
+    first_cells = re.findall(r"(?m)^\| (`.*?) \|", (CHART / "README.md").read_text())
+    assert set(re.findall(r"`(.*?)`", "".join(first_cells))) == paths(schema) - {"global", "enabled"}
+    assert values.keys() == schema["properties"].keys() - {"global", "enabled"}
+
+
+@pytest.mark.parametrize("official", [False, True])
+def test_the_word_default_reaches_no_manifest(official):
+    assert '"default"' not in json.dumps(
+        render(officialDefaults=official, autoscaling={"enabled": True}).objects
+    )

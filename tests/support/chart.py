@@ -1,6 +1,7 @@
 """Renders the Helm chart, and picks manifests apart."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -23,10 +24,20 @@ def helm(*arguments, chart=CHART, **values):
     return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
 
 
-def render(*options, **values):
-    done = helm("template", "--kube-version", "1.33.0", "--namespace", "docs", *options, "tika", **values)
+def render(*options, release="tika", **values):
+    done = helm("template", "--kube-version", "1.33.0", "--namespace", "docs", *options, release, **values)
     assert done.returncode == 0, done.stderr
+    if folder := os.environ.get("KEEP_RENDERINGS"):  # for tests/cluster/test_renderings.py
+        Path(folder).mkdir(exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
+            json.dump([document for document in yaml.safe_load_all(done.stdout) if document], file)
     return Manifests(done.stdout)
+
+
+def refusal(*options, **values):
+    done = helm("template", "--kube-version", "1.33.0", *options, "tika", **values)
+    assert done.returncode != 0
+    return done.stderr
 
 
 def notes(**values):
@@ -46,10 +57,11 @@ class Manifests:
     """A Deployment of Tika with the sizer, and what comes with it."""
 
     def __init__(self, text):
-        self.by_kind = {document["kind"]: document for document in yaml.safe_load_all(text) if document}
+        self.objects = [document for document in yaml.safe_load_all(text) if document]
+        self.by_kind = {document["kind"]: document for document in self.objects}
         self.template = self.by_kind["Deployment"]["spec"]["template"]
         self.pod = self.template["spec"]
-        [self.sizer] = self.pod["initContainers"]
+        self.sizer, *self.other_init_containers = self.pod["initContainers"]
         self.tika, *self.other_containers = self.pod["containers"]
         self.volumes = by_name(self.pod["volumes"])
 
@@ -104,7 +116,7 @@ def assert_wired(manifests):
     for container in (manifests.sizer, manifests.tika):
         mounted = mounts(container)
         assert mounted.keys() <= manifests.volumes.keys()
-        fields = ("command", "args", "env", "startupProbe", "livenessProbe")
+        fields = ("command", "args", "env", "startupProbe", "livenessProbe", "lifecycle")
         told = json.dumps([container.get(field) for field in fields])
         for path in re.findall(r"/(?:run/tika-sizer|tika-config)/[\w./-]+", told):
             assert any(Path(path).is_relative_to(folder) for folder in mounted.values()), path

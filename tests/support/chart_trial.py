@@ -97,8 +97,9 @@ def _lay_out_volumes(manifests, volumes):
         amount = _downward_amount(manifests.tika.get("resources", {}), source["resource"])
         (volumes["sizer-limits"] / name).write_text(str(amount))
     if "tika-config" in volumes:
-        for name, text in manifests.by_kind["ConfigMap"]["data"].items():
-            (volumes["tika-config"] / name).write_text(text)
+        data, source = manifests.by_kind["ConfigMap"]["data"], manifests.volumes["tika-config"]["configMap"]
+        for item in source.get("items") or [{"key": key, "path": key} for key in data]:
+            (volumes["tika-config"] / item["path"]).write_text(data[item["key"]])
 
 
 def _downward_amount(resources, field):

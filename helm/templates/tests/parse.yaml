@@ -1,14 +1,18 @@
+{{- include "tika-sizer.resolve" . -}}
 {{- $name := include "tika-sizer.fullname" . -}}
 # /version answers even when no fork can start, so the test parses a document.
 # It borrows Tika's image, which has bash but no curl, so that there is no third image to mirror.
 apiVersion: v1
 kind: Pod
 metadata:
-  name: {{ $name }}-test
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ trunc 58 $name | trimSuffix "-" }}-test
+  namespace: {{ include "tika-sizer.namespace" . | quote }}
   labels:
     app.kubernetes.io/name: tika-test
     app.kubernetes.io/instance: {{ .Release.Name | quote }}
+    {{- if .Values.networkPolicy.enabled }}
+    {{- include "tika-sizer.clientLabel" . | nindent 4 }}
+    {{- end }}
   annotations:
     helm.sh/hook: test
 spec:
@@ -18,7 +22,7 @@ spec:
     {{- .Values.podSecurityContext | default dict | toYaml | nindent 4 }}
   containers:
     - name: parse
-      {{- include "tika-sizer.tikaImage" . | nindent 6 }}
+      {{- include "tika-sizer.image" .Values.image | nindent 6 }}
       env:
         - {name: HOST, value: "$({{ upper $name | replace "-" "_" }}_SERVICE_HOST)"}
         - {name: PORT, value: {{ quote .Values.service.port }}}

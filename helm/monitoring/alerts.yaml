@@ -1,0 +1,65 @@
+# Prometheus alert rules for tika-sizer. Each `runbook` is an entry in its manual.
+groups:
+  - name: tika-sizer
+    rules:
+      - alert: TikaGuardKilling
+        expr: sum without (victim) (increase(tika_sizer_guard_kills_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The guard has ended a process of Tika's to keep it within its memory limit.
+          runbook: docs/monitoring.md#tikaguardkilling
+
+      - alert: TikaGuardBlind
+        expr: tika_sizer_finding{code="guard-blind"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The guard cannot see or signal Tika, so the kernel may kill all of it.
+          runbook: docs/monitoring.md#tikaguardblind
+
+      - alert: TikaGuardCannotHelp
+        expr: max_over_time(tika_sizer_finding{code="guard-cannot-help"}[5m]) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Memory is at the trip line, and ending a fork would not free it.
+          runbook: docs/monitoring.md#tikaguardcannothelp
+
+      - alert: TikaMemoryNearLimit
+        expr: avg_over_time(tika_sizer_memory_used_bytes[5m]) / tika_sizer_memory_limit_bytes > 0.85
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Tika has used more than 85% of its memory limit for a quarter of an hour.
+          runbook: docs/monitoring.md#tikamemorynearlimit
+
+      - alert: TikaForksFailing
+        expr: increase(tika_sizer_fork_exits_total{reason=~"kernel|out-of-memory|timeout|crash"}[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A fork has ended in the middle of its work: {{ $labels.reason }}."
+          runbook: docs/monitoring.md#tikaforksfailing
+
+      # Tika itself kills each fork after some thousands of documents, which can look the same. So one is no alarm.
+      - alert: TikaForksVanishing
+        expr: increase(tika_sizer_fork_exits_total{reason="unknown"}[15m]) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: Forks keep ending for no known reason.
+          runbook: docs/monitoring.md#tikaforksvanishing
+
+      - alert: TikaSizerWarning
+        expr: tika_sizer_finding{level=~"warning|error", code!~"guard-blind|guard-cannot-help"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The finding {{ $labels.code }} stands."
+          runbook: docs/monitoring.md#tikasizerwarning
+
+      # A pod that has been removed is no target any more, and has no `up`.
+      - alert: TikaSizerGone
+        expr: tika_sizer_up == 0 or (up == 0 and last_over_time(tika_sizer_up[1d]))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The sizer does not answer, so Tika may be unguarded.
+          runbook: docs/monitoring.md#tikasizergone

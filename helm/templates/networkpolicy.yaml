@@ -1,0 +1,32 @@
+{{- include "tika-sizer.resolve" . -}}
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "tika-sizer.metadata" (list $) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "tika-sizer.selector" . | nindent 6 }}
+  # Fetchers, emitters and the sizer's API client go where they like.
+  egress: [{}]
+  ingress:
+    - ports:
+        - port: {{ include "tika-sizer.tikaPort" . }}
+        {{- range .Values.extraPorts }}
+        - {port: {{ int .containerPort }}, protocol: {{ .protocol | default "TCP" }}}
+        {{- end }}
+      {{- if not .Values.networkPolicy.allowExternal }}
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "tika-sizer.clientLabel" . | nindent 14 }}
+      {{- end }}
+    {{- with include "tika-sizer.metricsPort" . }}
+    - ports:
+        - port: {{ . }}
+      {{- with $.Values.networkPolicy.metricsFrom }}
+      from: {{ toJson . }}
+      {{- end }}
+    {{- end }}
+{{- end }}

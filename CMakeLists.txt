@@ -3,6 +3,7 @@ project(tika-sizer VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Sizes Apache Tika's JVMs to fit their container")
 
 option(WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(STATIC_ONLY "Build only tika-sizer-static, which needs no library but jansson and expat" OFF)
 option(SANITIZE "Build with ASan and UBSan, with the unit tests and without the static program" OFF)
 option(FUZZ "Build the libFuzzer targets as well; needs clang, and implies SANITIZE" OFF)
 
@@ -18,9 +19,6 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat>=2.4)
-pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 
 include_directories(src ${JANSSON_INCLUDE_DIRS} ${EXPAT_INCLUDE_DIRS})
 add_compile_definitions(_GNU_SOURCE TIKA_SIZER_VERSION="${PROJECT_VERSION}")
@@ -47,9 +45,14 @@ list(REMOVE_ITEM shared_sources ${full_sources} ${static_sources})
 add_library(shared STATIC ${shared_sources})
 target_link_libraries(shared Threads::Threads)
 
-add_executable(tika-sizer ${full_sources})
-target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::SYSTEMD PkgConfig::CURL
-                      PkgConfig::MICROHTTPD)
+if(NOT STATIC_ONLY)
+  pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
+  pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
+  pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+  add_executable(tika-sizer ${full_sources})
+  target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::SYSTEMD PkgConfig::CURL
+                        PkgConfig::MICROHTTPD)
+endif()
 
 if(SANITIZE OR FUZZ)
   enable_testing()

@@ -15,6 +15,7 @@ foreach(name tika-sizer tika-sizer-static)
   install(FILES ${PROJECT_BINARY_DIR}/completion.bash RENAME ${name}
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT static)
 endforeach()
+install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static)
 # The static program holds these libraries' code, so their terms go with it.
 foreach(library libc6 libjansson4 libexpat1)
   install(FILES /usr/share/doc/${library}/copyright RENAME copyright.${library} OPTIONAL
@@ -22,11 +23,13 @@ foreach(library libc6 libjansson4 libexpat1)
 endforeach()
 
 # daemon: systemd searches lib/, never lib64/. tika.service is only an example, as Tika's place varies.
-install(TARGETS tika-sizer COMPONENT daemon)
-install(FILES deploy/systemd/tika-sizer.service deploy/systemd/tika.slice
-        DESTINATION lib/systemd/system COMPONENT daemon)
-install(FILES deploy/systemd/sysusers.conf RENAME tika-sizer.conf DESTINATION lib/sysusers.d COMPONENT daemon)
-install(FILES deploy/systemd/tika.service DESTINATION ${CMAKE_INSTALL_DATADIR}/tika-sizer COMPONENT daemon)
+if(NOT STATIC_ONLY)
+  install(TARGETS tika-sizer COMPONENT daemon)
+  install(FILES deploy/systemd/tika-sizer.service deploy/systemd/tika.slice
+          DESTINATION lib/systemd/system COMPONENT daemon)
+  install(FILES deploy/systemd/sysusers.conf RENAME tika-sizer.conf DESTINATION lib/sysusers.d COMPONENT daemon)
+  install(FILES deploy/systemd/tika.service DESTINATION ${CMAKE_INSTALL_DATADIR}/tika-sizer COMPONENT daemon)
+endif()
 
 # usual, debian: the same three files, where most systems want them and where Debian does.
 install(FILES docs/tika-sizer.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT usual)

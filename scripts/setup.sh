@@ -40,11 +40,17 @@ need_python() {
 }
 
 # need_conda PROGRAM PACKAGE: puts PROGRAM on PATH from conda-forge, for tools that Debian lacks.
+# PACKAGE=VERSION is taken even if another version is there.
 # Without micromamba it only says so, and the tests that need PROGRAM report it.
 need_conda() {
-  local prefix=$cache/conda/$2
-  PATH=$PATH:$prefix/bin
-  command -v "$1" >/dev/null && return
+  local prefix=$cache/conda/${2/=/-}
+  if [[ $2 == *=* ]]; then
+    PATH=$prefix/bin:$PATH
+    [[ -x $prefix/bin/$1 ]] && return
+  else
+    PATH=$PATH:$prefix/bin
+    command -v "$1" >/dev/null && return
+  fi
   if command -v micromamba >/dev/null; then
     say "installing $2 from conda-forge into $prefix"
     micromamba create -q -y -p "$prefix" -c conda-forge "$2" >&2
@@ -53,24 +59,35 @@ need_conda() {
   fi
 }
 
-# need_prometheus: puts Debian's prometheus and promtool on PATH. To install the package would start a server.
+# unpack_packages DIR ARCHITECTURE NAME...: Debian's packages, unpacked and not installed, unless DIR is there.
+# apt keeps its lists aside, so this needs no root and leaves the machine as it is.
+unpack_packages() {
+  [[ -d $1 ]] && return
+  local prefix=$1 work=$1.partial package
+  local apt=(apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "APT::Sandbox::User=$(id -un)"
+    -o "Dir::State::Lists=$work/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$work/cache")
+  shift 2
+  say "unpacking $* into $prefix"
+  rm -rf "$work" && mkdir -p "$work"/{lists/partial,cache,root}
+  "${apt[@]}" update >&2
+  (cd "$work" && "${apt[@]}" download "$@")
+  for package in "$work"/*.deb; do dpkg-deb --extract "$package" "$work/root"; done
+  mv "$work/root" "$prefix" && rm -rf "$work"
+}
+
+# need_unpacked PROGRAM PACKAGE...: puts PROGRAM on PATH from packages that would start a server if installed.
+need_unpacked() {
+  local program=$1 prefix=$cache/$1
+  shift
+  PATH=$PATH:$prefix/usr/bin:$prefix/usr/sbin
+  command -v "$program" >/dev/null && return
+  command -v apt-get >/dev/null || { say "$program is missing: install it" && return; }
+  unpack_packages "$prefix" "$(dpkg --print-architecture)" "$@"
+}
+
 need_prometheus() {
-  local prefix=$cache/prometheus sudo=()
-  PATH=$PATH:$prefix/usr/bin
-  command -v prometheus >/dev/null && command -v promtool >/dev/null && return
-  command -v apt-get >/dev/null || { say "prometheus or promtool is missing: install them" && return; }
-  ((EUID == 0)) || sudo=(sudo)
-  say "unpacking Prometheus into $prefix"
-  "${sudo[@]}" apt-get -qq update >&2
-  mkdir -p "$prefix"
-  (
-    cd "$prefix" || exit
-    # Newer releases have promtool in a package of its own.
-    for package in prometheus $(apt-cache pkgnames promtool); do
-      apt-get -qq -o APT::Sandbox::User=root download "$package" && dpkg-deb --extract "$package"_*.deb . &&
-        rm "$package"_*.deb || exit
-    done
-  )
+  # shellcheck disable=SC2046 # newer releases have promtool in a package of its own
+  need_unpacked prometheus prometheus $(apt-cache pkgnames promtool 2>/dev/null)
 }
 
 # build_in DIR [CMAKE_OPTION...]: configures and builds, silently unless it fails.

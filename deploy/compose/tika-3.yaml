@@ -1,4 +1,4 @@
-# Tika 3 on the stock image, guarded, with elastic heaps.
+# Tika 3 on the stock image, guarded, with elastic heaps. guarded.yaml is shorter, and builds an image.
 #
 #   docker compose -f deploy/compose/tika-3.yaml up
 name: tika-3

@@ -1,4 +1,4 @@
-# Tika 4 on the stock image, guarded, with elastic heaps.
+# Tika 4 on the stock image, guarded, with elastic heaps. guarded.yaml is shorter, and builds an image.
 #
 #   docker compose -f deploy/compose/tika-4.yaml up
 name: tika-4

@@ -1,4 +1,4 @@
-"""The Compose examples, as the real Compose reads them. No container is started."""
+"""The Compose examples, as the real Compose reads them. tests/host starts them."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from support.project import BUILD, ROOT, require
 
@@ -98,3 +99,21 @@ def test_the_real_program_takes_the_arguments_and_hands_java_the_plan(project, t
     else:
         assert arguments[1] == f"/tika-server-standard-{version}.jar:/tika-extras/*"
         assert not (output / "tika-config.json").exists()
+
+
+@pytest.mark.parametrize("stack", ["paperless-ngx", "open-webui"])
+def test_an_override_changes_five_lines_and_keeps_tika_3(stack, tmp_path):
+    override = ROOT / f"deploy/compose/{stack}.override.yaml"
+    stock = {"image": "apache/tika:latest", "restart": "always"}
+    (tmp_path / "docker-compose.yml").write_text(yaml.safe_dump({"services": {"tika": stock}}))
+    (tmp_path / ".env").write_text(f"TIKA_SIZER_CHECKOUT={ROOT}\n")
+    shutil.copy(override, tmp_path / "docker-compose.override.yml")
+    project = json.loads(subprocess.check_output([*compose(), "config", "--format=json"], cwd=tmp_path))
+    [tika] = project["services"].values()
+
+    assert len(override.read_text().partition("  tika:\n")[2].splitlines()) == 5
+    assert tika["build"]["args"]["TIKA_IMAGE"].startswith("apache/tika:3.")
+    assert (ROOT / "deploy/Containerfile.tika").samefile(
+        f"{tika['build']['context']}/{tika['build']['dockerfile']}"
+    )
+    assert tika["restart"] == "always" and not (tika.get("volumes") or tika.get("command"))

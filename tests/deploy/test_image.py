@@ -59,6 +59,25 @@ def test_each_library_comes_with_its_licence_and_version(root):
     assert {path.parent.name for path in root.glob("usr/share/doc/*/copyright")} == packages
 
 
+def test_the_notice_names_each_library(root):
+    def stems(names):  # a name's ending changes with Debian's release
+        return {re.match(r"[a-z]+", name)[0] for name in names}
+
+    named = re.findall(r"\bz?lib\S+", (root / "usr/share/doc/tika-sizer/NOTICE").read_text())
+    assert stems(path.name for path in (root / "var/lib/dpkg/status.d").iterdir()) <= stems(named)
+
+
+@pytest.mark.parametrize("name", ["Containerfile", "Containerfile.tika"])
+def test_the_base_is_an_exact_tag_and_only_source_comes_before_the_compiler(name):
+    text = (ROOT / "deploy" / name).read_text()
+    assert re.search(r"(?m)^ARG BUILD_IMAGE=debian:\d+\.\d+-slim$", text)
+    assert re.findall(r"(?m)^COPY (\S+)", text.partition("RUN cmake")[0]) == [
+        "CMakeLists.txt",
+        "cmake",
+        "src",
+    ]
+
+
 def test_the_containerfile_ships_the_staged_files_and_runs_as_tikas_user():
     text = (ROOT / "deploy/Containerfile").read_text()
     assert "deploy/stage-image /build /image" in text
@@ -76,6 +95,7 @@ def test_every_mention_of_the_image_has_the_programs_version():
     for file in (
         ROOT / "deploy/Containerfile",
         ROOT / "docs/kubernetes.md",
-        *ROOT.glob("deploy/kubernetes/**/*.yaml"),
+        *ROOT.glob("deploy/**/*.yaml"),
     ):
         assert set(re.findall(r"tika-sizer:[\d.]+", file.read_text())) <= {SIZER_IMAGE}, file
+    assert f'image.version="{SIZER_IMAGE.split(":")[1]}"' in (ROOT / "deploy/Containerfile").read_text()

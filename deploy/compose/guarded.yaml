@@ -1,0 +1,32 @@
+# A guarded Tika, built from the stock image. TIKA_TAG chooses another, such as 3.3.0.0-full.
+#
+#   docker compose -f deploy/compose/guarded.yaml up
+name: tika
+
+services:
+  tika:
+    # These five lines are all that a Tika service of your own needs.
+    image: tika-guarded:${TIKA_TAG:-4.1.0-1}
+    build: {context: ../.., dockerfile: deploy/Containerfile.tika, args: ["TIKA_IMAGE=apache/tika:${TIKA_TAG:-4.1.0-1}"]}
+    pull_policy: build
+    init: true
+    mem_limit: 2g
+
+    # Without this, Java sees every CPU of the host, and the sizer warns of that.
+    cpus: 2
+    # Tika has no authentication.
+    ports: [127.0.0.1:9998:9998]
+    restart: unless-stopped
+
+  # Optional, with --profile metrics. It reaches the sizer's socket through Tika's /proc, and so needs no volume.
+  metrics:
+    profiles: [metrics]
+    image: tika-sizer:0.1.0
+    build: {context: ../.., dockerfile: deploy/Containerfile}
+    pull_policy: build
+    command: [metrics, --output-dir=/proc/1/root/tmp/tika-sizer, "--listen=:9464"]
+    pid: service:tika
+    ports: [127.0.0.1:9464:9464]
+    restart: unless-stopped
+    read_only: true
+    cap_drop: [ALL]

@@ -1,0 +1,11 @@
+# Guards the `tika` service of your open-webui stack. Copy this beside that stack's Compose file, as
+# docker-compose.override.yml, and set TIKA_SIZER_CHECKOUT in its .env to the path of this project.
+#
+# Open WebUI expects Tika 3. For a 4.x tag, also give Open WebUI TIKA_SERVER_VERSION=4, which 0.11.0 and older lack.
+services:
+  tika:
+    image: tika-guarded:3.3.0.0-full
+    build: {context: "${TIKA_SIZER_CHECKOUT:?}", dockerfile: deploy/Containerfile.tika, args: ["TIKA_IMAGE=apache/tika:3.3.0.0-full"]}
+    pull_policy: build
+    init: true
+    mem_limit: 2g

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 from cluster import kube
-from cluster.images import ARCHIVES
+
+from support.guest import pytest_runtest_logreport  # noqa: F401
+from support.stand_in_images import ARCHIVES
 
 collect_ignore_glob = [] if Path("/run/vm").is_dir() else ["test_*.py"]
 
@@ -30,9 +32,3 @@ def pytest_runtest_makereport(item, call):
         told = [f"{event['involvedObject']['name']}: {event['message']}" for event in events]
         report.sections.append(("events", "\n".join(line for line in told[-40:] if "ClusterDNS" not in line)))
     return report
-
-
-def pytest_runtest_logreport(report):
-    """Says why at once, as the summary may be many minutes away."""
-    if report.failed:
-        print(f"\n{report.longreprtext}", flush=True)

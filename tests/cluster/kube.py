@@ -56,3 +56,16 @@ def delete_workloads():
         api("DELETE", collection(kind, "apis/apps/v1"))
     api("DELETE", collection("pods"), {"gracePeriodSeconds": 1})
     eventually(lambda: not api("GET", collection("pods"))["items"], "the pods to go")
+
+
+def pods(name):
+    return api("GET", f"{collection('pods')}?labelSelector=app.kubernetes.io/instance={name}")["items"]
+
+
+def ready_count(name):
+    conditions = [each for pod in pods(name) for each in pod["status"].get("conditions", [])]
+    return sum((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+
+
+def import_image(archive):
+    subprocess.run(["ctr", "--namespace", "k8s.io", "images", "import", archive], check=True)

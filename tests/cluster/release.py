@@ -4,20 +4,22 @@ import contextlib
 import json
 
 from cluster import kube
-from cluster.images import TIKA4_TAG
 from cluster.pod import Pod
 
 from support.chart import CHART
+from support.stand_in_images import TIKA4_TAG
 
 LIMITS = {"cpu": "1.5", "memory": "2048Mi"}
 REQUESTS = {"cpu": "500m", "memory": "1Gi"}
 
-# The first makes each JVM print its heap and CPU count. The others shorten an emulated start.
-JAVA_OPTIONS = (
-    "-XX:+PrintCommandLineFlags -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
+# The first makes each JVM print its heap and CPU count. The other shortens an emulated start.
+JAVA_OPTIONS = "-XX:+PrintCommandLineFlags -XX:+UseSerialGC"
 PATIENT_CONFIG = {"pipes": {"startupTimeoutMillis": 300_000, "socketTimeoutMillis": 900_000}}
+# One parser, which is quick to load, and patience for an emulated start.
+TIKA3_CONFIG = """<properties>
+  <parsers><parser class="org.apache.tika.parser.txt.TXTParser"/></parsers>
+  <server><params><maxForkedStartupMillis>400000</maxForkedStartupMillis></params></server>
+</properties>"""
 
 EMULATED = {
     "image": {"tag": TIKA4_TAG},

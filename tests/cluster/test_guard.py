@@ -6,13 +6,13 @@ import signal
 
 import pytest
 from cluster import kube
-from cluster.images import TIKA4_TAG
 from cluster.pod import KILL, Pod
 from cluster.release import JAVA_OPTIONS, LIMITS, PATIENT_CONFIG, REQUESTS, installed
 
 from support import processes
 from support.chart import ENOUGH_FOR_THE_GUARD, render
 from support.project import GIB
+from support.stand_in_images import TIKA4_TAG
 
 
 @pytest.fixture(scope="class")

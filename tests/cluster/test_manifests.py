@@ -3,11 +3,11 @@ import os
 import pytest
 import yaml
 from cluster import kube
-from cluster.images import TIKA4_TAG
 from cluster.pod import Pod, is_as_planned
 from cluster.release import JAVA_OPTIONS, REQUESTS
 
 from support.project import ROOT
+from support.stand_in_images import TIKA4_TAG
 
 
 @pytest.fixture

@@ -1,26 +1,20 @@
-import subprocess
-
 import pytest
-from cluster.images import ARCHIVES, TIKA3_TAG
+from cluster import kube
 from cluster.pod import is_as_planned
-from cluster.release import installed
+from cluster.release import TIKA3_CONFIG, installed
 
-# One parser, which is quick to load, and patience for an emulated start.
-CONFIG = """<properties>
-  <parsers><parser class="org.apache.tika.parser.txt.TXTParser"/></parsers>
-  <server><params><maxForkedStartupMillis>400000</maxForkedStartupMillis></params></server>
-</properties>"""
+from support.stand_in_images import ARCHIVES, TIKA3_TAG
 
 
 @pytest.fixture(scope="module", autouse=True)
 def image():
-    subprocess.run(["ctr", "--namespace", "k8s.io", "images", "import", ARCHIVES / "tika3.tar"], check=True)
+    kube.import_image(ARCHIVES / "tika3.tar")
 
 
 @pytest.fixture
 def pod(mode):
     with installed(
-        f"tika3-{mode}", image={"tag": TIKA3_TAG}, sizer={"mode": mode}, config={"inline": CONFIG}
+        f"tika3-{mode}", image={"tag": TIKA3_TAG}, sizer={"mode": mode}, config={"inline": TIKA3_CONFIG}
     ) as pod:
         yield pod
 

@@ -43,7 +43,7 @@ def layer(root):
     return packed.getvalue()
 
 
-def write_archive(path, name, root, settings):
+def write_archive(path, names, root, settings):
     """Writes a one-layer image in the format of `docker save`."""
     files = layer(root)
     config = {
@@ -52,7 +52,7 @@ def write_archive(path, name, root, settings):
         "config": settings,
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(files).hexdigest()}"]},
     }
-    manifest = [{"RepoTags": [name], "Config": "config.json", "Layers": ["layer.tar"]}]
+    manifest = [{"RepoTags": names, "Config": "config.json", "Layers": ["layer.tar"]}]
     members = {
         "manifest.json": json.dumps(manifest).encode(),
         "config.json": json.dumps(config).encode(),

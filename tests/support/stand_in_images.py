@@ -1,8 +1,8 @@
-"""Assembles the images that the cluster cannot pull. Run before the VM boots, as emulation would be slow.
+"""Assembles the images that a VM cannot pull. Run before it boots, as emulation would be slow.
 
-The Tika images hold real Tika, with the layout, user and entrypoint of the official ones. They differ in
-having this machine's JDK, no operating system beyond a shell, and for Tika 4 only the text parser
-and LoadParser.
+The Tika images are stand-ins. They hold real Tika, with the layout, user and entrypoint of the official ones,
+but have this machine's JDK, no operating system beyond a shell, LoadParser, and for Tika 4 only the text
+parser.
 """
 
 import re
@@ -14,11 +14,17 @@ from pathlib import Path
 
 from support import image, tika_jars
 from support.chart import SIZER_IMAGE
-from support.project import BUILD, require
+from support.project import BUILD, ROOT, require
 
-ARCHIVES = BUILD / "cluster-images"
+ARCHIVES = BUILD / "images"
 TIKA4_TAG = tika_jars.TIKA4_VERSION
 TIKA3_TAG = tika_jars.TIKA3_VERSION
+
+# The stock tags that the manual and the examples name. Each is given to the stand-in of its major version.
+NAMED_TAGS = {"tika4": ["4.1.0-1"], "tika3": ["3.3.0.0"], "tika3_full": ["3.3.0.0-full"]}
+
+# These shorten an emulated start.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 
 JAVA_MODULES = "java.se,jdk.charsets,jdk.management,jdk.unsupported,jdk.zipfs"
 
@@ -55,7 +61,11 @@ def official_settings(version, classpath):
     server = "org.apache.tika.server.core.TikaServerCli"
     return {
         "User": "35002:35002",
-        "Env": ["PATH=/opt/java/bin:/usr/local/bin:/bin", f"TIKA_VERSION={version}"],
+        "Env": [
+            "PATH=/opt/java/bin:/usr/local/bin:/usr/bin:/bin",
+            f"TIKA_VERSION={version}",
+            f"JAVA_TOOL_OPTIONS={QUICK_START}",
+        ],
         "Entrypoint": [
             "/bin/sh",
             "-c",
@@ -64,30 +74,36 @@ def official_settings(version, classpath):
     }
 
 
-def tika4(root):
-    jars = tika_jars.tika4() or sys.exit("set TIKA4_HOME to an unpacked Tika 4 server: Maven has none")
+def add_basics(root, jars):
     add_java(root)
     add_programs(root, "/bin/sh", "/bin/bash")
+    (root / "tmp").mkdir()
+    (root / "tmp").chmod(0o1777)
+    jar = root / "tika-extras/load.jar"
+    jar.parent.mkdir()
+    subprocess.run(
+        [require("jar"), "--create", "--file", jar, "-C", tika_jars.load_parser(jars), "."], check=True
+    )
+
+
+def tika4(root):
+    jars = tika_jars.tika4() or sys.exit("set TIKA4_HOME to an unpacked Tika 4 server: Maven has none")
+    add_basics(root, jars)
     shutil.copytree(tika_jars.text_only(jars).home, root / "opt/tika-server")
-    (root / "tika-extras").mkdir()
-    load_parser = [
-        "--create",
-        "--file",
-        root / "tika-extras/load.jar",
-        "-C",
-        tika_jars.load_parser(jars),
-        ".",
-    ]
-    subprocess.run([require("jar"), *load_parser], check=True)
     settings = official_settings(TIKA4_TAG, "/opt/tika-server/*:/opt/tika-server/lib/*")
     return settings | {"WorkingDir": "/opt/tika-server"}
 
 
 def tika3(root):
-    add_java(root)
-    add_programs(root, "/bin/sh", "/bin/bash")
+    add_basics(root, tika_jars.tika3())
     shutil.copy(tika_jars.tika3().home / f"tika-server-standard-{TIKA3_TAG}.jar", root)
     return official_settings(TIKA3_TAG, "/tika-server-standard-${TIKA_VERSION}.jar")
+
+
+def tika3_full(root):
+    """tesseract is there, but has no language."""
+    add_programs(root, require("tesseract"))
+    return tika3(root)
 
 
 def sizer(root):
@@ -101,17 +117,40 @@ def pause(root):
     return {"User": "65535", "Entrypoint": ["/usr/bin/env", "--ignore-signal=CHLD", "/bin/sleep", "infinity"]}
 
 
+def build_base():
+    """A stand-in for the Containerfiles' base: Debian with their packages, and no source for apt to ask."""
+    recipe = (ROOT / "deploy/Containerfile").read_text()
+    name = re.search(r"BUILD_IMAGE=(.*)", recipe)[1]
+    packages = re.search(r"--no-install-recommends \\\n(.*)", recipe)[1].split()
+
+    def fill(folder):
+        root = folder / "root"
+        options = ["--variant=minbase", f"--include={','.join(packages)}", "bookworm", root]
+        subprocess.run([require("debootstrap"), *options], check=True, stdout=subprocess.DEVNULL)
+        (root / "etc/apt/sources.list").unlink()
+        for unneeded in ("dev", "var/cache/apt", "var/lib/apt/lists", "usr/share/locale", "usr/share/man"):
+            shutil.rmtree(root / unneeded)
+        image.write_archive(folder / "base.tar", [name], root, {"Env": ["PATH=/usr/sbin:/usr/bin"]})
+        shutil.rmtree(root)
+
+    return tika_jars.cached(f"base-{tika_jars.digest(str([name, packages]).encode())}", fill) / "base.tar"
+
+
 def main():
     ARCHIVES.mkdir(exist_ok=True)
+    (ARCHIVES / "base.tar").unlink(missing_ok=True)
+    (ARCHIVES / "base.tar").symlink_to(build_base())
     for name, fill in {
         "pause:stand-in": pause,
         SIZER_IMAGE: sizer,
         f"apache/tika:{TIKA4_TAG}": tika4,
         f"apache/tika:{TIKA3_TAG}": tika3,
+        f"apache/tika:{TIKA3_TAG}-full": tika3_full,
     }.items():
+        names = [name, *(f"apache/tika:{tag}" for tag in NAMED_TAGS.get(fill.__name__, []))]
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder)
-            image.write_archive(ARCHIVES / f"{fill.__name__}.tar", name, root, fill(root))
+            image.write_archive(ARCHIVES / f"{fill.__name__}.tar", names, root, fill(root))
 
 
 if __name__ == "__main__":

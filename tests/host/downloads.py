@@ -1,0 +1,17 @@
+"""The two files that the systemd quick start begins with. Tika 4 has only its text parser."""
+
+import shutil
+import subprocess
+
+from support import tika_jars
+from support.project import BUILD
+
+DOWNLOADS = BUILD / "downloads"
+
+if __name__ == "__main__":
+    shutil.rmtree(DOWNLOADS, ignore_errors=True)
+    subprocess.run(
+        ["cpack", "-G", "DEB", "--config", BUILD / "CPackConfig.cmake", "-B", DOWNLOADS], check=True
+    )
+    name = DOWNLOADS / f"tika-server-standard-{tika_jars.TIKA4_VERSION}"
+    shutil.make_archive(name, "zip", tika_jars.text_only(tika_jars.tika4()).home)

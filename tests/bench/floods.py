@@ -45,7 +45,7 @@ ROUNDS = {
     Container(8, 4096): 5,
     Container(16, 1024): 14,
     Container(16, 2048): 4,
-    Container(2, 2048, tika=3): 5,
+    Container(2, 2048, tika=3, timeout_millis=45_000): 5,
 }
 
 

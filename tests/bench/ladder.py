@@ -11,7 +11,7 @@ import http.client
 import itertools
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -100,7 +100,7 @@ def attempt(server, container, document, word, count):
 def climb(side, container, kind, at_least=0):
     """The attempt at each size on one new server, up to the first that fails from `at_least` on."""
     attempts = {}
-    with trial.serve(side, container, ocr=False) as server:
+    with trial.serve(side, replace(container, timeout_millis=60_000), ocr=False) as server:
         for size in kind.rungs:
             attempts[size] = attempt(server, container, *kind.make(size))
             if not attempts[size].parsed and size >= at_least:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from support import corpus, processes, tika, tika_jars
 from support.project import MIB, ROOT, STATIC
+from support.tika import PATIENCE_MILLIS
 from support.tika_holds import start_forks
 
 UNAIDED, SIZED = SIDES = ("unaided", "tika-sizer")
@@ -25,8 +26,8 @@ PLOTS = ROOT / "docs/plots"
 # Under this much memory, or with one CPU, a JVM that is left to choose takes the Serial collector.
 SERVER_CLASS_MIB = 1792
 
-TIKA3_CONFIG = f"""<properties><server><params>
-  <taskTimeoutMillis>{tika.PATIENCE_MILLIS}</taskTimeoutMillis>
+TIKA3_CONFIG = """<properties><server><params>
+  <taskTimeoutMillis>{}</taskTimeoutMillis>
 </params></server></properties>"""
 
 
@@ -35,6 +36,8 @@ class Container:
     cpus: int
     mib: int
     tika: int = 4
+    # A full heap can end the thread with which a fork would exit. Its parent then waits for this long.
+    timeout_millis: int = PATIENCE_MILLIS
 
     def __str__(self):
         memory = f"{self.mib}Mi" if self.mib % 1024 else f"{self.mib // 1024}Gi"
@@ -59,10 +62,10 @@ class Container:
         """The user's config, which sets no size. Tika unaided takes it as it is."""
         if self.tika == 3:
             path = work / "tika-config.xml"
-            path.write_text(TIKA3_CONFIG)
+            path.write_text(TIKA3_CONFIG.format(self.timeout_millis))
             return path
         path = work / "tika-config.json"
-        path.write_text(json.dumps(tika.patient_config()))
+        path.write_text(json.dumps(tika.patient_config(socketTimeoutMillis=self.timeout_millis)))
         return path
 
 

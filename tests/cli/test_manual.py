@@ -8,7 +8,7 @@ from support.project import MIB, ROOT
 from support.sizer import plan, run
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), ROOT / "helm/README.md", *DOCS.glob("*.md")])
 
 
 def test_every_finding_is_listed_with_its_level_cause_and_fix():
@@ -61,9 +61,7 @@ def test_the_sizing_examples_are_what_the_program_gives():
         assert (summary(result), summary(result["sized"])) == (unaided, sized)
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", DOCS / "check.md", DOCS / "guard.md"], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [DOCS / "check.md", DOCS / "how-it-works.md"], ids=lambda page: page.name)
 def test_a_sample_of_output_is_what_the_program_prints(page):
     command, sample = re.search(r"```console\n\$ tika-sizer (.*?)\n(.*?)```", page.read_text(), re.S).groups()
     assert sample.removeprefix("...\n") in run(*command.split(), status=None).stdout
@@ -77,3 +75,8 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-").lower() for text in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {ROOT / path for path in re.findall(r"\]\(([^)#]*)", (ROOT / "README.md").read_text())}
+    assert set(PAGES) - linked == {ROOT / "README.md"}

@@ -24,7 +24,10 @@ def plain(mode):
 @each_plain
 def test_a_plain_manifest_is_wired_as_the_chart_is(mode):
     resources = ENOUGH_FOR_THE_GUARD if mode == "sidecar" else {}
-    manifest, chart = plain(mode), render(sizer={"mode": mode, "resources": resources})
+    manifest, chart = (
+        plain(mode),
+        render(sizer={"mode": mode, "resources": resources}, drain={"enabled": False}),
+    )
     assert_restricted(manifest.pod)
     assert manifest.sizer.items() <= chart.sizer.items()
     assert manifest.tika.items() <= chart.tika.items()

@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 from host.downloads import DOWNLOADS
 
@@ -6,6 +7,8 @@ from support import manual
 
 
 def test_the_quick_start_parses_a_document_under_the_guard():
+    # Or dpkg would have the guest index every man page of the host.
+    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
     try:
         printed = manual.quick_start("systemd.md", cwd=DOWNLOADS)
     finally:

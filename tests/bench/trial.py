@@ -162,9 +162,10 @@ def print_heading(*titles):
 
 
 def record(name, container, result):
-    """Replaces one container's result in the file that plot.py draws from."""
+    """Updates one container's results in the file that plot.py draws from."""
     path = PLOTS / f"{name}.json"
-    results = (json.loads(path.read_text()) if path.exists() else {}) | {str(container): result}
+    results = json.loads(path.read_text()) if path.exists() else {}
+    results.setdefault(str(container), {}).update(result)
     lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in results.items()]
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

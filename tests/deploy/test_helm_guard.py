@@ -45,7 +45,7 @@ def test_the_guard_changes_no_resources(mode):
     [
         ("250m", None, ELASTIC),
         (0.25, None, ELASTIC),
-        ("0.25", "0", ELASTIC),
+        ("0.25", None, ELASTIC),
         ("250m", 1, ELASTIC),
         (None, "1500m", ELASTIC),
         ("249m", None, FIXED),

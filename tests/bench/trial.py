@@ -83,11 +83,19 @@ class TextOnlyTika4(tika.Tika4):
         return tika_jars.text_only(super()._jars())
 
 
+def path_without_tesseract(work):
+    """A folder with java, and with what LoadParser starts."""
+    (work / "bin").mkdir()
+    for name in ("java", "sh", "dd", "head", "sleep"):
+        (work / "bin" / name).symlink_to(shutil.which(name))
+    return work / "bin"
+
+
 @contextlib.contextmanager
 def serve(side, container, wrapper=(), limits=None, env=None, ocr=True, tika4=tika.Tika4):
     """Tika unaided, behind `tika-sizer exec`, or behind `tika-sizer exec --guard`.
 
-    `limits` and `env` replace the container's stated size. Without `ocr`, Tika finds no program but java.
+    `limits` and `env` replace the container's stated size. Without `ocr`, Tika finds no tesseract.
     """
     # The guard ends a moment after Tika, and may write until then.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -95,7 +103,7 @@ def serve(side, container, wrapper=(), limits=None, env=None, ocr=True, tika4=ti
         config = container.write_config(work)
         env = env or container.environment_for(side)
         if not ocr:
-            env = env | {"PATH": str(Path(shutil.which("java")).resolve().parent)}
+            env = env | {"PATH": str(path_without_tesseract(work))}
         if side != UNAIDED:
             output = work / "sizer"
             options = ["--output-dir", output, "--config", config, *(limits or container.options)]

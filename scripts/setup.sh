@@ -85,9 +85,13 @@ need_unpacked() {
   unpack_packages "$prefix" "$(dpkg --print-architecture)" "$@"
 }
 
+# A machine may have one of the two without the other.
 need_prometheus() {
-  # shellcheck disable=SC2046 # newer releases have promtool in a package of its own
-  need_unpacked prometheus prometheus $(apt-cache pkgnames promtool 2>/dev/null)
+  local program
+  for program in prometheus promtool; do
+    # shellcheck disable=SC2046 # newer releases have promtool in a package of its own
+    need_unpacked $program prometheus $(apt-cache pkgnames promtool 2>/dev/null)
+  done
 }
 
 # build_in DIR [CMAKE_OPTION...]: configures and builds, silently unless it fails.

@@ -3,11 +3,11 @@
 import json
 import ssl
 import subprocess
-import time
 import urllib.request
 from pathlib import Path
 
-from support.project import require, wait_for
+from support.guest import wait_slowly
+from support.project import require
 
 NODE = Path("/run/node")
 NAMESPACE = "restricted"
@@ -39,9 +39,7 @@ def tool(program, *arguments, stdin=None, statuses=(0,)):
 
 
 def eventually(condition, what):
-    """wait_for, at a pace that leaves the emulated CPUs to the cluster."""
-    print(time.strftime("%T"), "waiting for", what, flush=True)
-    return wait_for(lambda: condition() or time.sleep(3), what, PATIENCE_SECONDS)
+    return wait_slowly(condition, what, PATIENCE_SECONDS)
 
 
 def create_restricted_namespace():

@@ -1,10 +1,10 @@
 """A Docker engine inside the guest of tests/vm/run."""
 
 import subprocess
-import time
 from pathlib import Path
 
-from .project import require, wait_for
+from .guest import wait_slowly
+from .project import require
 from .stand_in_images import ARCHIVES
 
 PATIENCE_SECONDS = 900
@@ -17,8 +17,7 @@ def docker(*arguments, statuses=(0,), **options):
 
 
 def eventually(condition, what):
-    print(time.strftime("%T"), "waiting for", what, flush=True)
-    return wait_for(lambda: condition() or time.sleep(3), what, PATIENCE_SECONDS)
+    return wait_slowly(condition, what, PATIENCE_SECONDS)
 
 
 def start_engine(images, *options):

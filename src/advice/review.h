@@ -4,11 +4,11 @@
 
 #include "advice/findings.h"
 #include "base/quantity.h"
-#include "guard/ends.h"
 #include "guard/guard.h"
-#include "guard/heaps.h"
 #include "limits/gather.h"
 #include "ocr/queue.h"
+#include "running/ends.h"
+#include "running/heaps.h"
 #include "tika/setup.h"
 
 /* The plan. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "advice/findings.h"
-#include "guard/heaps.h"
 #include "limits/gather.h"
+#include "running/heaps.h"
 #include "tika/setup.h"
 
 typedef struct {

@@ -1,8 +1,6 @@
 #include "advice/status.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "advice/fixes.h"
 #include "advice/plan_json.h"
@@ -62,20 +60,6 @@ json_t *ocr_to_json(const OcrCounts *counts) {
     return json_pack("{so so sf so so}", "running", json_unsigned(counts->running), "waiting",
                      json_unsigned(counts->waiting), "waitSeconds", (double)counts->waited_ms / MS_PER_SECOND, "reruns",
                      json_unsigned(counts->reruns), "timeouts", json_unsigned(counts->timeouts));
-}
-
-static const char *why_no_shrinking(int failure) {
-    if (failure == -ENOENT || failure == -ECONNREFUSED)
-        return "a JVM has no attach socket: its /tmp is read-only or was cleaned, or it lacks -XX:+StartAttachListener";
-    if (failure == -EACCES || failure == -EPERM)
-        return "a JVM refuses the sizer, which needs Tika's user and group ids";
-    return failure == -EADDRINUSE ? "another process listens at a JVM's attach socket" : strerror(-failure);
-}
-
-json_t *shrinking_to_json(const Shrinker *shrinker) {
-    return json_pack("{so so ss*}", "requests", json_unsigned(shrinker->requests), "freedBytes",
-                     json_unsigned(shrinker->freed_bytes), "problem",
-                     shrinker->failure ? why_no_shrinking(shrinker->failure) : NULL);
 }
 
 static json_t *exits_to_json(const Record *record) {

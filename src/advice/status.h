@@ -3,16 +3,14 @@
 #pragma once
 
 #include "advice/snapshot.h"
-#include "guard/ends.h"
-#include "guard/shrinker.h"
 #include "ocr/queue.h"
+#include "running/ends.h"
 
 /* A new object with the part of it that a sample tells. `configured_port` is the config's, or 0. */
 json_t *sample_to_json(const char *root, const Sample *sample, uint64_t configured_port);
 
-/* New objects, for its members `ocr` and `shrinking`. */
+/* A new object, for its member `ocr`. */
 json_t *ocr_to_json(const OcrCounts *counts);
-json_t *shrinking_to_json(const Shrinker *shrinker);
 
 /* Adds the plan, the findings and the record to that. */
 void status_complete(json_t *status, const Snapshot *snapshot, const Record *record);

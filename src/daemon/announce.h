@@ -2,8 +2,8 @@
 #pragma once
 
 #include "advice/findings.h"
-#include "guard/ends.h"
 #include "guard/kill.h"
+#include "running/ends.h"
 
 typedef struct {
     char *plan_line;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/events.h"
-#include "guard/ends.h"
 #include "guard/kill.h"
+#include "running/ends.h"
 #include "tika/config.h"
 
 enum { MAX_NOTES = 32 };

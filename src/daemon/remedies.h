@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/monitor.h"
-#include "guard/shrinker.h"
+#include "daemon/shrinker.h"
 #include "ocr/queue.h"
 #include "ocr/stand_in.h"
 

@@ -10,9 +10,9 @@
 #include "daemon/inotify.h"
 #include "daemon/listener.h"
 #include "daemon/monitor.h"
+#include "daemon/recycler.h"
 #include "daemon/remedies.h"
 #include "files/publish.h"
-#include "guard/recycler.h"
 
 /* What the options say. */
 typedef struct {

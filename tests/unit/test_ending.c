@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "guard/ends.h"
+#include "running/ends.h"
 
 #define EXITED(code) W_EXITCODE(code, 0)
 #define UNTOLD EXIT_STATUS_UNKNOWN

@@ -1,4 +1,4 @@
-#include "guard/ends.h"
+#include "running/ends.h"
 
 #include <signal.h>
 #include <stddef.h>

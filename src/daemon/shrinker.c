@@ -1,4 +1,4 @@
-#include "guard/shrinker.h"
+#include "daemon/shrinker.h"
 
 #include <errno.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "tika/collector.h"
 
 enum {
@@ -208,6 +209,20 @@ uint64_t shrinker_stirred_ms(const Shrinker *shrinker) {
     for (size_t i = 0; i < shrinker->count; i++)
         raise_to(&stirred_ms, max_u64(shrinker->jvms[i].worked_ms, shrinker->jvms[i].asked_ms));
     return stirred_ms;
+}
+
+static const char *why_no_shrinking(int failure) {
+    if (failure == -ENOENT || failure == -ECONNREFUSED)
+        return "a JVM has no attach socket: its /tmp is read-only or was cleaned, or it lacks -XX:+StartAttachListener";
+    if (failure == -EACCES || failure == -EPERM)
+        return "a JVM refuses the sizer, which needs Tika's user and group ids";
+    return failure == -EADDRINUSE ? "another process listens at a JVM's attach socket" : strerror(-failure);
+}
+
+json_t *shrinking_to_json(const Shrinker *shrinker) {
+    return json_pack("{so so ss*}", "requests", json_unsigned(shrinker->requests), "freedBytes",
+                     json_unsigned(shrinker->freed_bytes), "problem",
+                     shrinker->failure ? why_no_shrinking(shrinker->failure) : NULL);
 }
 
 void shrinker_free(Shrinker *shrinker) {

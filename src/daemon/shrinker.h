@@ -1,6 +1,8 @@
 /* Asks Tika's JVMs to give back their garbage, over the socket that jcmd uses. It sends no signal, and never waits. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/loop.h"
 #include "guard/sampler.h"
 
@@ -48,5 +50,8 @@ bool shrinker_is_busy(const Shrinker *shrinker);
 
 /* When a JVM last worked or collected, or 0. */
 uint64_t shrinker_stirred_ms(const Shrinker *shrinker);
+
+/* A new object, for the status. */
+json_t *shrinking_to_json(const Shrinker *shrinker);
 
 void shrinker_free(Shrinker *shrinker);

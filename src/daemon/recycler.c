@@ -1,4 +1,4 @@
-#include "guard/recycler.h"
+#include "daemon/recycler.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* --recycle-forks: ends oversized forks one at a time, so that Tika starts them again at the new size. */
 #pragma once
 
-#include "guard/heaps.h"
+#include "running/heaps.h"
 
 enum { RECYCLE_STEP_MS = ACTIVITY_SAMPLE_MS };
 

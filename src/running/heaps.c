@@ -1,4 +1,4 @@
-#include "guard/heaps.h"
+#include "running/heaps.h"
 
 #include <stdlib.h>
 

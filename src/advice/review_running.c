@@ -3,6 +3,7 @@
 #include "advice/review.h"
 #include "base/cleanup.h"
 #include "plan/budget.h"
+#include "running/fit.h"
 
 static Label name_running(const LiveTika *tika) {
     Label label;
@@ -108,14 +109,10 @@ void review_overflow(const char *jvms, uint64_t bytes, const Request *request, c
 
 void review_fit(const LiveTika *tika, const Request *request, const Plan *plan, Recycling recycling,
                 Findings *findings) {
-    Budget budget = live_budget(tika, request);
-    /* Where a fresh start would take as much, does-not-fit has said it all. */
-    bool above_plan = budget.total_bytes > plan->budget.total_bytes ||
-                      live_parent_heap_bytes(tika, request) > plan->shape.parent_heap_bytes;
-    if (!budget_fits(&budget) && above_plan) {
+    if (live_overflows(tika, request, plan)) {
         AUTO(text_free) Text names = name_jvms(tika);
-        review_overflow(names.data, budget.total_bytes, request, fix_for_overflow(tika, request, plan, recycling),
-                        findings);
+        review_overflow(names.data, live_budget(tika, request).total_bytes, request,
+                        fix_for_overflow(tika, request, plan, recycling), findings);
     }
     if (!tika->wired)
         return;

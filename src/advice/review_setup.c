@@ -2,8 +2,10 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "advice/fixes.h"
 #include "advice/review.h"
 #include "base/cleanup.h"
+#include "plan/inverse.h"
 #include "plan/plan.h"
 #include "tika/jvm_options.h"
 
@@ -157,6 +159,35 @@ static void review_idle_options(const Setup *setup, const Request *request, Find
         findings_raise(findings, FINDING_LIKELY_SLIP, str_format("%s", message.data), str_format("%s", fix.data));
 }
 
+static char *fix_for_charge(const Request *with, const Request *without) {
+    uint64_t limit_bytes =
+        smallest_working_limit_bytes(with, plan_memory_bytes(with), troubles_beside_charges(without));
+    return limit_bytes ? fix_set_limit(with, MEMORY, limit_bytes) : fix_memory(with);
+}
+
+static void review_charges(const Request *request, Findings *findings) {
+    const Charges *unbudgeted = &request->unbudgeted;
+    Request with_ocr = *request;
+    with_ocr.policy.external_bytes += unbudgeted->ocr_bytes;
+    if (unbudgeted->ocr_bytes)
+        findings_raise(findings, FINDING_OCR_NOT_BUDGETED,
+                       str_format("Tika can run tesseract, and the plan leaves it no memory"),
+                       fix_for_charge(&with_ocr, request));
+
+    uint64_t off_heap_bytes = max_u64(unbudgeted->fork_off_heap_bytes, unbudgeted->parent_off_heap_bytes);
+    if (!off_heap_bytes)
+        return;
+    Request with_all = with_ocr;
+    with_all.policy.fork_off_heap_bytes = unbudgeted->fork_off_heap_bytes;
+    with_all.policy.parent_off_heap_bytes = unbudgeted->parent_off_heap_bytes;
+    AUTO_FREE char *fix = fix_for_charge(&with_all, &with_ocr);
+    findings_raise(findings, FINDING_OFF_HEAP_NOT_BUDGETED,
+                   str_format("-XX:MaxDirectMemorySize and -XX:MaxMetaspaceSize let a JVM take %s more, and the "
+                              "plan has no room for that",
+                              label_mib(off_heap_bytes).text),
+                   str_format("lower those options; or %s", fix));
+}
+
 void review_setup(const Setup *setup, const Request *request, const Plan *plan, Findings *findings) {
     const Choices *choices = &setup->choices;
     if (request->workload.mode == MODE_WATCHDOG && request->workload.fork.heap_bytes)
@@ -169,6 +200,7 @@ void review_setup(const Setup *setup, const Request *request, const Plan *plan, 
         findings_raise(findings, FINDING_OCR_NOT_BUDGETED,
                        str_format("the config sets up tesseract, and the plan leaves it no memory"),
                        str_format("pass --ocr"));
+    review_charges(request, findings);
     review_idle_options(setup, request, findings);
     if (setup->doubt)
         review_doubt(setup->doubt, findings);

@@ -1,17 +1,5 @@
-/* The commands. Each returns an exit status, or a negative errno with its Error filled. */
+/* The table of commands. */
 #pragma once
-
-#include "cli/settings.h"
-
-enum {
-    STATUS_DONE = 0,
-    STATUS_FAILURE = 1,
-    STATUS_USAGE = 2,
-    STATUS_FINDING = 3,
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNALLED = 128, /* plus the signal */
-};
 
 /* Bits, so that an option can name the commands that take it. */
 typedef enum {
@@ -30,12 +18,9 @@ typedef enum {
     COMMAND_DRAIN = 1 << 12,
 } CommandId;
 
-typedef int CommandFunction(const Settings *settings, Error *error);
-
 typedef struct {
     CommandId id;
     const char *name;
-    CommandFunction *run;
     const char *usage;   /* what follows the name */
     const char *operand; /* what must follow the options, if anything */
     const char *summary;
@@ -44,21 +29,6 @@ typedef struct {
 
 /* Ends with an entry that has no name. */
 extern const Command COMMANDS[];
-
-CommandFunction command_plan, command_write, command_watch, command_exec, command_ready, command_check, command_suggest,
-    command_install, command_completion, command_status, command_metrics, command_health, command_drain;
-
-/* Prints the help for a command, or for the program if that is NULL. */
-void help_print(const Command *command);
-
-/* Becomes the command in `words`, which end in NULL. If it cannot, it logs why and returns the shell's status. */
-int become(char *const *words);
-
-/* The set-up that the settings give, with our own variables and no config yet. */
-Setup setup_for(CommandId command, const Settings *settings);
-
-/* What write and exec share: reads the config, and makes the daemon's one update. */
-int write_once(Daemon *daemon, Error *error);
 
 /* Those that ask a daemon, and look for its directory. */
 #define ASKING (COMMAND_STATUS | COMMAND_METRICS | COMMAND_HEALTH | COMMAND_DRAIN)

@@ -1,16 +1,13 @@
 /* exec: writes the files, leaves the daemon beside the command, and becomes the command. */
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <syslog.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "base/log.h"
-#include "cli/command.h"
+#include "cli/run.h"
 #include "daemon/daemon.h"
 #include "daemon/private_dir.h"
 #include "tika/jvm_options.h"
@@ -83,13 +80,6 @@ static void export_plan(const Daemon *daemon, bool has_parent_args) {
     AUTO_FREE char *argfile = str_format("@%s/%s", rendering.directory, PARENT_ARGS_NAME);
     jvm_append_argument(&options, argfile);
     setenv("JDK_JAVA_OPTIONS", options.data, true);
-}
-
-int become(char *const *words) {
-    execvp(words[0], words);
-    int cause = errno;
-    log_line(LOG_ERR, "cannot run %s: %s", words[0], strerror(cause));
-    return cause == ENOENT || cause == ENOTDIR ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
 /* Returns only if the command does not run. */

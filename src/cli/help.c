@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "cli/options.h"
+#include "cli/run.h"
 
 static void print_overview(void) {
     printf(

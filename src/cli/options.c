@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "cli/settings.h"
 
 #include <ctype.h>
 #include <stddef.h>

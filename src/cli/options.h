@@ -1,6 +1,8 @@
 /* The one table of options. It feeds the parser, the environment variables, --help and the completions. */
 #pragma once
 
+#include <stddef.h>
+
 #include "cli/command.h"
 #include "cli/values.h"
 
@@ -30,10 +32,3 @@ extern const Option OPTIONS[];
 
 /* The name of an option's variable, as a new string. */
 char *option_variable(const Option *option);
-
-/* Raises likely-slip for settings that are taken as they are written, but were most likely meant otherwise. `given` has
- * the value of each flag, by its place in the table. */
-void review_typos(const Command *command, const char *const *given, Findings *findings);
-
-/* How many characters must change to turn one into the other. */
-size_t typo_distance(const char *a, const char *b);

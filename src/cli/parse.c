@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/http.h"
 #include "cli/options.h"
+#include "cli/typos.h"
 #include "daemon/private_dir.h"
 
 enum { DEFAULT_INTERVAL_MS = 10000, DEFAULT_GRACE_MS = 30000, DEFAULT_TIMEOUT_MS = 300000 };

@@ -1,7 +1,7 @@
 /* From the command line and the environment to Settings. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/settings.h"
 
 typedef struct {
     const Command *command; /* NULL for the program's own --help or --version */

@@ -9,7 +9,7 @@
 #include "base/http.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "cli/command.h"
+#include "cli/run.h"
 #include "files/socket.h"
 #include "proc/connections.h"
 #include "tika/find.h"

@@ -10,6 +10,7 @@
 #include "advice/status.h"
 #include "base/cleanup.h"
 #include "cli/parse.h"
+#include "cli/run.h"
 #include "daemon/daemon.h"
 #include "plan/constants.h"
 
@@ -43,7 +44,7 @@ int command_plan(const Settings *settings, Error *error) {
 }
 
 static int solve(const Settings *settings, const Setup *setup, Request *request, Error *error) {
-    *request = setup_request(setup, &(Limits){0});
+    *request = setup_wishes(setup);
     if (!settings->choices.policy.num_clients || !settings->heap_bytes)
         return error_input(error, "suggest needs --num-clients N and --heap SIZE");
     if (settings->heap_bytes < HEAP_FLOOR_BYTES)

@@ -1,6 +1,7 @@
 /* What the user asked for, by option or by variable. 0 and NULL mean "not set". Only the commands see all of it. */
 #pragma once
 
+#include "cli/command.h"
 #include "daemon/update.h"
 
 typedef struct {
@@ -19,3 +20,6 @@ typedef struct {
     uint64_t given;  /* a bit for each option that is set, by its place in the table */
     char **operands; /* what follows the options, ending in NULL */
 } Settings;
+
+/* The set-up that the settings give, with our own variables and no config yet. */
+Setup setup_for(CommandId command, const Settings *settings);

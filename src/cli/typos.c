@@ -1,9 +1,13 @@
+#include "cli/typos.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/quantity.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/options.h"
 
 /* From here on, a round number of cores is far more often millicores without their m. */

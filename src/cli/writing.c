@@ -1,12 +1,16 @@
 /* The commands that write files for a Tika that something else starts: write, watch and install. */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
+#include <syslog.h>
 
 #include "advice/review.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/http.h"
-#include "cli/command.h"
+#include "base/log.h"
+#include "cli/run.h"
 #include "daemon/daemon.h"
 
 static int exit_status_of(int update) {
@@ -22,6 +26,13 @@ int write_once(Daemon *daemon, Error *error) {
     if (r == UPDATE_DONE)
         signal(SIGPIPE, before);
     return exit_status_of(r);
+}
+
+int become(char *const *words) {
+    execvp(words[0], words);
+    int cause = errno;
+    log_line(LOG_ERR, "cannot run %s: %s", words[0], strerror(cause));
+    return cause == ENOENT || cause == ENOTDIR ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
 static Daemon *daemon_for(DaemonKind kind, const Settings *settings, Setup *setup) {

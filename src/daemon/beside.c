@@ -7,7 +7,6 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "advice/review.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -17,7 +16,7 @@
 enum { START_WAIT_MS = 3000 };
 
 static void give_up_guarding(Daemon *daemon, int cause) {
-    review_absent_guard(cause, &daemon->standing);
+    daemon->start_failure = cause;
     daemon->looping = false;
     daemon_update(daemon, NO_RETRY, &(Error){0});
 }

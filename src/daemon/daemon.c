@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "daemon/service_manager.h"
 #include "files/socket.h"
+#include "running/fit.h"
 
 enum {
     RETRY_MS = 100,
@@ -40,8 +41,9 @@ static bool is_service(const Loop *loop) {
 
 static bool recycle(Daemon *daemon) {
     Monitor *monitor = &daemon->monitor;
-    bool overflows = findings_have(&daemon->snapshot.findings, FINDING_RESTART_NEEDED);
-    bool again = recycler_step(&daemon->recycler, monitor->root, &daemon->snapshot.tika, &monitor->sample, overflows,
+    const Snapshot *snapshot = &daemon->snapshot;
+    bool overflows = !daemon->setup->doubt && live_overflows(&snapshot->tika, &snapshot->request, &snapshot->plan);
+    bool again = recycler_step(&daemon->recycler, monitor->root, &snapshot->tika, &monitor->sample, overflows,
                                daemon->options.recycle_grace_ms);
     recorder_note_recycled(&monitor->recorder, daemon->recycler.episode.ending.pid);
     return again;
@@ -113,7 +115,7 @@ static void take_changes(Loop *loop) {
     if (!changes.limits)
         return;
     /* A failure right after a change is as likely to be the middle of the next one. */
-    daemon->read_failed = findings_have(&daemon->snapshot.findings, FINDING_LIMIT_UNREADABLE);
+    daemon->read_failed = daemon->limits_stale;
     loop->due_ms = 0;
     loop->limits_changed = true;
 }

@@ -104,6 +104,25 @@ static int gather_limits(Daemon *daemon, Retry retry, Gathered *gathered, Error 
     return daemon->read_failed && !failed_before && retry == MAY_RETRY ? UPDATE_RETRY : UPDATE_DONE;
 }
 
+static bool guard_is_absent(const Monitor *monitor) {
+    return monitor->guard_started_ms && !monitor->guard;
+}
+
+static bool socket_has_failed(const Daemon *daemon) {
+    return daemon->status_socket < 0 && daemon->status_socket != -EBADF;
+}
+
+/* Whether a guard was asked for and cannot do its work, so that no heap may rely on it. */
+static bool guard_is_blind(const Daemon *daemon, const Gathered *gathered) {
+    const Monitor *monitor = &daemon->monitor;
+    if (daemon->start_failure || daemon->leaving)
+        return true;
+    if (!daemon->looping || !monitor->guards)
+        return false;
+    return monitor->condition.blindness != BLIND_NOT || guard_is_absent(monitor) || socket_has_failed(daemon) ||
+           (daemon->kind == DAEMON_FOR_WATCH && gathered_hiding(monitor->root, gathered) != HIDING_NONE);
+}
+
 static void review_own_work(const Daemon *daemon, const Gathered *gathered, Findings *findings) {
     const Monitor *monitor = &daemon->monitor;
     review_sources(gathered, &daemon->gather.api, findings);
@@ -116,23 +135,23 @@ static void review_own_work(const Daemon *daemon, const Gathered *gathered, Find
         if (daemon_queues(daemon))
             review_unqueued(&monitor->sample, daemon->remedies.placed ? NULL : &daemon->remedies.place_error,
                             daemon->options.output_dir, findings);
-        if (monitor->guard_started_ms && !monitor->guard)
+        if (guard_is_absent(monitor))
             review_absent_guard(monitor->start_failure, findings);
-        if (daemon->status_socket < 0 && daemon->status_socket != -EBADF)
+        if (socket_has_failed(daemon))
             review_absent_socket(daemon->status_socket, findings);
     }
+    if (daemon->start_failure)
+        review_absent_guard(daemon->start_failure, findings);
     findings_add_all(findings, &daemon->standing);
 }
 
 static void make_plan(Daemon *daemon, const Gathered *gathered) {
-    AUTO(findings_free) Findings own = {0};
-    review_own_work(daemon, gathered, &own);
     const Process *tika = gathered->tika.pid ? &gathered->tika : &daemon->monitor.sample.parent.process;
     setup_learn_from(daemon->setup, daemon->monitor.root, tika);
     snapshot_free(&daemon->snapshot);
-    daemon->snapshot =
-        snapshot_plan(daemon->setup, &gathered->limits, daemon->leaving || findings_have(&own, FINDING_GUARD_BLIND));
-    findings_add_all(&daemon->snapshot.findings, &own);
+    daemon->snapshot = snapshot_plan(daemon->setup, &gathered->limits, guard_is_blind(daemon, gathered));
+    daemon->limits_stale = gathered->failure != 0;
+    review_own_work(daemon, gathered, &daemon->snapshot.findings);
 }
 
 static void configure_monitor(Daemon *daemon, const Gathered *gathered) {
@@ -200,7 +219,7 @@ static int publish(Daemon *daemon, Error *error) {
                            keeps_last_limits(daemon) ? &daemon->gather.last : NULL, error);
 }
 
-static void let_tika_tell(const Daemon *daemon) {
+static void chown_jvm_events(const Daemon *daemon) {
     pid_t parent = daemon->monitor.sample.parent.process.pid;
     AUTO_FREE char *directory = process_dir(daemon->monitor.root, parent);
     if (parent)
@@ -214,7 +233,7 @@ static void look_at_tika(Daemon *daemon, const Gathered *gathered) {
     AUTO(sampler_free) Sampler *once = NULL;
     if (daemon->looping) {
         monitor_look(&daemon->monitor);
-        let_tika_tell(daemon);
+        chown_jvm_events(daemon);
     } else if (gathered->tika.pid) {
         once = sampler_new(daemon->sources->root, NULL);
         sampler_look(once, &(Target){.scope.top = gathered->tika}, LOOK_THOROUGH);

@@ -35,10 +35,12 @@ typedef struct {
     Setup *setup;
     Findings standing; /* those that no update renews */
     Process command;   /* what exec has become */
+    int start_failure; /* why exec could leave no daemon beside it, as a negative errno */
 
     GatherState gather;
-    bool read_failed; /* at the last update */
-    bool published;   /* from then on, every failure is a finding */
+    bool read_failed;  /* at the last update */
+    bool limits_stale; /* the plan rests on the last known limits */
+    bool published;    /* from then on, every failure is a finding */
     Publisher publisher;
     Snapshot snapshot;
     Announced announced;

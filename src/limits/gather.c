@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "limits/kernel.h"
+#include "proc/usage.h"
 #include "tika/find.h"
 
 int gather_find_tika(const Sources *sources, GatherState *state, Error *error) {
@@ -178,4 +180,23 @@ void gather_await_api(const Sources *sources, GatherState *state) {
     GatherState trial = *state;
     AUTO(gathered_free) Gathered without_api = {0};
     api_wait_for_pod(&state->api, &sources->kube, gather(sources, &trial, &without_api, &(Error){0}) == -EAGAIN);
+}
+
+/* No JVM of Tika's holds less. */
+#define LEAST_TIKA_BYTES (48 * MIB)
+
+static bool cgroup_holds_a_jvm(const char *cgroup) {
+    Pinned pinned = {0};
+    return cgroup && usage_read_pinned(cgroup, &pinned) == 0 && pinned.anonymous_bytes >= LEAST_TIKA_BYTES;
+}
+
+Hiding gathered_hiding(const char *root, const Gathered *gathered) {
+    if (gathered->tika.pid)
+        return HIDING_NONE;
+    if (*gathered->tika_error.text)
+        return HIDING_UNREADABLE;
+    if (getpid() == 1)
+        return HIDING_OWN_NAMESPACE;
+    bool sees_init = process_read(root, 1, &(Process){0}) >= 0;
+    return !sees_init && cgroup_holds_a_jvm(gathered->enforcing_cgroup[MEMORY]) ? HIDING_HIDEPID : HIDING_NONE;
 }

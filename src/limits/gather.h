@@ -66,3 +66,8 @@ void gather_await_api(const Sources *sources, GatherState *state);
 
 /* Finds the process that --pid names, and leaves it in state->tika. */
 int gather_find_tika(const Sources *sources, GatherState *state, Error *error);
+
+/* What would keep a running Tika out of our sight. */
+typedef enum { HIDING_NONE, HIDING_UNREADABLE, HIDING_OWN_NAMESPACE, HIDING_HIDEPID } Hiding;
+
+Hiding gathered_hiding(const char *root, const Gathered *gathered);

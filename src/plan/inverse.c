@@ -52,6 +52,27 @@ bool request_works(const Request *trial, Troubles tolerated) {
     return !(troubles_of(trial) & ~tolerated);
 }
 
+Troubles troubles_beside_charges(const Request *without) {
+    return troubles_of(without) & troubles_beyond_memory(without);
+}
+
+void request_drop_charges(Request *request, bool ocr_is_inferred) {
+    Request without = *request;
+    without.unbudgeted.fork_off_heap_bytes = request->policy.fork_off_heap_bytes;
+    without.unbudgeted.parent_off_heap_bytes = request->policy.parent_off_heap_bytes;
+    without.policy.fork_off_heap_bytes = 0;
+    without.policy.parent_off_heap_bytes = 0;
+    bool has_off_heap = request->policy.fork_off_heap_bytes || request->policy.parent_off_heap_bytes;
+    if (has_off_heap && !request_works(request, troubles_beside_charges(&without)))
+        *request = without;
+
+    without = *request;
+    without.unbudgeted.ocr_bytes = request->policy.external_bytes;
+    without.policy.external_bytes = 0;
+    if (ocr_is_inferred && !request_works(request, troubles_beside_charges(&without)))
+        *request = without;
+}
+
 static bool limit_works(Request trial, uint64_t memory_mib, Troubles tolerated) {
     trial.limits.of[MEMORY] = limit_stated(memory_mib * MIB, "");
     return request_works(&trial, tolerated);

@@ -28,6 +28,13 @@ bool request_works(const Request *trial, Troubles tolerated);
 /* The smallest memory limit from `least_bytes` on that leaves no trouble but the tolerated. 0 when none would do. */
 uint64_t smallest_working_limit_bytes(const Request *request, uint64_t least_bytes, Troubles tolerated);
 
+/* Takes the charges that the sizer has inferred out of the policy, where they would turn a set-up that works into one
+ * with a warning. */
+void request_drop_charges(Request *request, bool ocr_is_inferred);
+
+/* The troubles that a request keeps whether or not it has those charges. */
+Troubles troubles_beside_charges(const Request *without);
+
 bool heap_is_users(const Request *request);
 
 /* The heap under which a client's is small. */

@@ -106,10 +106,18 @@ typedef struct {
 /* Where the limits are set, so that a fix can name the setting. */
 typedef enum { PLATFORM_UNKNOWN, PLATFORM_KUBERNETES, PLATFORM_DOCKER, PLATFORM_SYSTEMD } Platform;
 
+/* Memory that the sizer infers a use for, and that no option asks it to budget. */
+typedef struct {
+    uint64_t ocr_bytes; /* for each client */
+    uint64_t fork_off_heap_bytes;
+    uint64_t parent_off_heap_bytes;
+} Charges;
+
 typedef struct {
     Limits limits;
     Workload workload;
     Policy policy;
+    Charges unbudgeted; /* left out of the policy, for want of room */
     Platform platform;
     bool guard_blind;    /* it was asked for, and cannot do its work */
     bool guard_possible; /* the command takes --guard as it is */

@@ -49,9 +49,6 @@ typedef struct {
 /* For the readers: refuses a list of JVM arguments that is past its limits. */
 int config_check_jvm_args(const Strings *arguments, Error *error);
 
-/* Fills *config, which must be empty, or leaves it so. */
-int config_load(const ConfigSource *source, TikaConfig *config, Error *error);
-
 /* Discards the user's count, heap and CPU count, as ConfigSource.override does. */
 void config_discard_sizes(TikaConfig *config);
 

@@ -5,6 +5,8 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "plan/constants.h"
+#include "plan/inverse.h"
+#include "tika/config_load.h"
 #include "tika/jvm_options.h"
 #include "tika/names.h"
 
@@ -114,14 +116,14 @@ static bool may_run_ocr(const Setup *setup) {
     return setup->choices.policy.external_bytes == UNLIMITED && setup->config.ocr != OCR_EXCLUDED;
 }
 
-bool setup_implies_ocr(const Setup *setup) {
+/* Whether the version alone, and no option, asks for OCR to be budgeted. */
+static bool implies_ocr(const Setup *setup) {
     return may_run_ocr(setup) && !setup->choices.ocr.set && setup->choices.version.full;
 }
 
-Request setup_request(const Setup *setup, const Limits *limits) {
+Request setup_wishes(const Setup *setup) {
     const Choices *choices = &setup->choices;
     Request request = {
-        .limits = *limits,
         .workload = setup->config.workload,
         .policy = choices->policy,
         .platform = setup->platform,
@@ -129,8 +131,16 @@ Request setup_request(const Setup *setup, const Limits *limits) {
     };
     if (request.policy.external_bytes == UNLIMITED)
         request.policy.external_bytes =
-            (may_run_ocr(setup) && choices->ocr.value) || setup_implies_ocr(setup) ? OCR_BYTES : 0;
+            (may_run_ocr(setup) && choices->ocr.value) || implies_ocr(setup) ? OCR_BYTES : 0;
     count_pools(setup, &request.workload);
     take_jvm_options(setup, &request);
+    return request;
+}
+
+Request setup_request(const Setup *setup, const Limits *limits, bool guard_blind) {
+    Request request = setup_wishes(setup);
+    request.limits = *limits;
+    request.guard_blind = guard_blind;
+    request_drop_charges(&request, implies_ocr(setup));
     return request;
 }

@@ -60,7 +60,8 @@ int setup_load_config(Setup *setup, const char *output_dir, Error *error);
 /* Takes the overrides that a running Tika was started with. They stand when it has gone. */
 void setup_learn_from(Setup *setup, const char *root, const Process *tika);
 
-/* Whether the version alone, and no option, asks for OCR to be budgeted. */
-bool setup_implies_ocr(const Setup *setup);
+/* A request with no limits yet, and with all that the set-up would have budgeted. */
+Request setup_wishes(const Setup *setup);
 
-Request setup_request(const Setup *setup, const Limits *limits);
+/* The request for these limits, with as much of that as they have room for. */
+Request setup_request(const Setup *setup, const Limits *limits, bool guard_blind);

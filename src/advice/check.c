@@ -122,7 +122,7 @@ static void judge_tikas_sizes(Verdict *verdict) {
     else
         review_unaided(request, &verdict->tikas, &verdict->findings);
     /* In Tika 3, what the child inherits is the usual way to size it. */
-    if (launch.version != TIKA_3)
+    if (!MODES[request->workload.mode].forks_inherit)
         review_inherited(&setup->env, live_sized(tika), &verdict->findings);
 }
 

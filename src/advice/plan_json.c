@@ -30,8 +30,6 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
                       const Strings *parent_args) {
     static const char *const BOUNDS[] = {
         [BOUND_BY_CPU] = "cpu", [BOUND_BY_MEMORY] = "memory", [BOUND_BY_USER] = "user"};
-    static const char *const MODES[] = {
-        [MODE_PER_CLIENT] = "per-client", [MODE_SHARED] = "shared", [MODE_WATCHDOG] = "watchdog"};
     json_t *cpu =
         json_pack("{so so}", "millicores", json_unsigned(plan->millicores), "cores", json_unsigned(plan->cores));
     json_t *memory = json_pack("{so}", "bytes", json_unsigned(plan->memory_bytes));
@@ -42,7 +40,7 @@ json_t *sizes_to_json(const Plan *plan, const Limits *limits, const Findings *fi
         {"schema", json_integer(SCHEMA)},
         {"cpu", with_limit(cpu, &limits->of[CPU])},
         {"memory", with_limit(memory, &limits->of[MEMORY])},
-        {"mode", json_string(MODES[plan->shape.mode])},
+        {"mode", json_string(MODES[plan->shape.mode].name)},
         {"numClients", json_unsigned(plan->shape.num_clients)},
         {"numClientsBoundBy", json_string(BOUNDS[plan->bound_by])},
         {"pools", json_unsigned(plan->shape.pools)},

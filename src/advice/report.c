@@ -31,6 +31,12 @@ void report_heading(const char *heading) {
     putchar('\n');
 }
 
+Label label_of_part(const char *jvm, const char *part) {
+    Label label;
+    snprintf(label.text, sizeof label.text, "%s %s", jvm, part);
+    return label;
+}
+
 static void print_limit(const char *name, const char *planned, const char *usable, const Limit *limit) {
     AUTO_FREE char *origin = str_printable(limit->usable.origin);
     printf("  %-8s%-12s", name, planned);
@@ -54,7 +60,7 @@ void report_limits(const Limits *limits, const Plan *plan) {
 
 static void print_bound(const Request *request, const Plan *plan) {
     uint64_t next = plan->shape.num_clients + 1;
-    if (plan->shape.mode == MODE_WATCHDOG) {
+    if (!MODES[plan->shape.mode].has_pool) {
         printf("  Tika 3 has no pool: one server parses every request%s\n", plan->forks > 1 ? " to its port" : "");
     } else if (plan->bound_by == BOUND_BY_USER) {
         printf("  the count is set by %s\n", request->policy.num_clients     ? "--num-clients"
@@ -99,7 +105,7 @@ void report_forks(const Request *request, const Plan *plan) {
            label_mib(plan->fork_ceiling_bytes).text, label_count(plan->fork_cpus, "CPU").text);
     if (plan->shape.mode == MODE_SHARED)
         printf(", shared by %s", label_count(plan->shape.num_clients, "client").text);
-    if (plan->shape.pools > 1 && plan->shape.mode != MODE_WATCHDOG)
+    if (plan->shape.pools > 1 && MODES[plan->shape.mode].has_pool)
         printf(", in %s", label_count(plan->shape.pools, "pool").text);
     putchar('\n');
     print_bound(request, plan);
@@ -128,13 +134,14 @@ static void print_row(const char *name, uint64_t count, uint64_t each_bytes, con
 
 void report_budget(const Plan *plan) {
     uint64_t clients = shape_clients(plan->shape);
-    bool tika_3 = plan->shape.mode == MODE_WATCHDOG;
+    const char *fork = fork_noun(plan->shape.mode);
+    const char *parent = parent_noun(plan->shape.mode);
     report_heading(plan_stretches(plan) ? "Memory, with every assured heap full" : "Memory, with every heap full");
-    print_row(tika_3 ? "server heap" : "fork heap", plan->forks, plan->fork_heap_bytes, plan, CYAN);
-    print_row(tika_3 ? "server overhead" : "fork overhead", plan->forks,
+    print_row(label_of_part(fork, "heap").text, plan->forks, plan->fork_heap_bytes, plan, CYAN);
+    print_row(label_of_part(fork, "overhead").text, plan->forks,
               budget_fork_overhead_bytes(&plan->budget, plan->fork_heap_bytes), plan, DIM);
-    print_row(tika_3 ? "watchdog heap" : "parent heap", 1, plan->shape.parent_heap_bytes, plan, CYAN);
-    print_row(tika_3 ? "watchdog overhead" : "parent overhead", 1, plan->budget.parent_overhead_bytes, plan, DIM);
+    print_row(label_of_part(parent, "heap").text, 1, plan->shape.parent_heap_bytes, plan, CYAN);
+    print_row(label_of_part(parent, "overhead").text, 1, plan->budget.parent_overhead_bytes, plan, DIM);
     print_row("child processes", clients, plan->budget.external_bytes / clients, plan, DIM);
     print_row("reserve", 1, plan->budget.reserve_bytes, plan, DIM);
     print_row("total", 1, plan->budget.total_bytes, plan, plan->fits ? GREEN : RED);

@@ -4,12 +4,16 @@
 #include <jansson.h>
 
 #include "advice/findings.h"
+#include "base/quantity.h"
 #include "plan/model.h"
 
 typedef enum { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33, CYAN = 36 } Style;
 
 /* In that style on a terminal, and otherwise plain. */
 void print_styled(Style style, const char *text);
+
+/* Such as "parent heap". */
+Label label_of_part(const char *jvm, const char *part);
 
 /* Starts a section. */
 void report_heading(const char *heading);

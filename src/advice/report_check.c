@@ -15,19 +15,20 @@ static void print_row(const char *name, Label tikas, Label ours) {
 static void print_comparison(const Verdict *verdict) {
     const Plan *tikas = &verdict->tikas;
     const Plan *ours = &verdict->sized.plan;
-    AUTO_FREE char *heading = str_format("Tika %s", tika_version_name(verdict->setup.choices.version.value));
+    AUTO_FREE char *heading = str_format("Tika %s", TIKAS[verdict->setup.choices.version.value].name);
     report_heading(heading);
     print_row("", live_runs(&verdict->running) ? (Label){"running"} : (Label){"unaided"}, (Label){"tika-sizer"});
     print_row("numClients", label_number(tikas->shape.num_clients), label_number(ours->shape.num_clients));
-    bool tika_3 = ours->shape.mode == MODE_WATCHDOG;
-    print_row(tika_3 ? "servers" : "forks", label_number(tikas->forks), label_number(ours->forks));
+    const char *parent = parent_noun(ours->shape.mode);
+    AUTO_FREE char *forks = str_format("%ss", fork_noun(ours->shape.mode));
+    print_row(forks, label_number(tikas->forks), label_number(ours->forks));
     print_row("CPUs for each", label_number(tikas->fork_cpus), label_number(ours->fork_cpus));
     print_row("heap for each", label_mib(tikas->fork_heap_bytes), label_mib(ours->fork_heap_bytes));
-    print_row(tika_3 ? "watchdog heap" : "parent heap", label_mib(tikas->shape.parent_heap_bytes),
+    print_row(label_of_part(parent, "heap").text, label_mib(tikas->shape.parent_heap_bytes),
               label_mib(ours->shape.parent_heap_bytes));
     if (plan_stretches(tikas) || plan_stretches(ours)) {
         print_row("ceiling for each", label_mib(tikas->fork_ceiling_bytes), label_mib(ours->fork_ceiling_bytes));
-        print_row(tika_3 ? "watchdog ceiling" : "parent ceiling", label_mib(tikas->parent_ceiling_bytes),
+        print_row(label_of_part(parent, "ceiling").text, label_mib(tikas->parent_ceiling_bytes),
                   label_mib(ours->parent_ceiling_bytes));
     }
     print_row("with every heap full", label_mib(tikas->budget.total_bytes), label_mib(ours->budget.total_bytes));
@@ -48,8 +49,8 @@ static void print_running(const Verdict *verdict) {
     for (size_t i = 0; i < tika->fork_count; i++)
         print_jvm(fork_noun(tika->shape.mode), &tika->forks[i]);
     if (tika->fork_count == 0)
-        puts(tika->shape.mode == MODE_WATCHDOG ? "  no server: the watchdog is starting one"
-                                               : "  no fork: Tika starts them on demand");
+        puts(MODES[tika->shape.mode].has_pool ? "  no fork: Tika starts them on demand"
+                                              : "  no server: the watchdog is starting one");
     if (verdict->guard.guarding)
         printf("  guard: live, with %s heaps; it acts at %s\n", verdict->guard.elastic ? "elastic" : "fixed",
                label_mib(verdict->tikas.trip_bytes).text);
@@ -119,7 +120,7 @@ void verdict_print_json(const Verdict *verdict) {
     const Limits *limits = &verdict->sized.request.limits;
     json_auto_t *document =
         sizes_to_json(&verdict->tikas, limits, &verdict->findings, &verdict->fork_args, &(Strings){0});
-    json_object_set_new(document, "tikaVersion", json_string(tika_version_name(verdict->setup.choices.version.value)));
+    json_object_set_new(document, "tikaVersion", json_string(TIKAS[verdict->setup.choices.version.value].name));
     json_object_set_new(document, "sized", plan_to_json(&verdict->sized, &verdict->setup.config, NULL));
     if (live_runs(&verdict->running))
         json_object_set_new(document, "running", running_to_json(&verdict->running, &verdict->usage));

@@ -156,9 +156,9 @@ static char *describe_risk(const Plan *plan) {
             return str_format("the risk is high, as %s%s can get it killed", label_count(full, "large document").text,
                               full > 1 ? " at once" : "");
     }
-    return str_format("the risk is moderate, as a kill takes %s", plan->shape.mode == MODE_WATCHDOG
-                                                                      ? "a full heap, and more beside it"
-                                                                      : "a full heap in every fork and in the parent");
+    return str_format("the risk is moderate, as a kill takes %s", MODES[plan->shape.mode].parent_relays
+                                                                      ? "a full heap in every fork and in the parent"
+                                                                      : "a full heap, and more beside it");
 }
 
 static void review_budget(const Plan *plan, uint64_t needed_bytes, const char *fix, Findings *findings) {

@@ -32,7 +32,7 @@ void review_wiring(const LiveTika *tika, const char *output_dir, Findings *findi
     bool parent_sized = tika->parent.heap_source == HEAP_FROM_SIZER;
     /* A program that embeds Tika shows how it is wired only once it has a fork. */
     bool can_tell = tika->fork_count > 0 || tika->java.program != PROGRAM_OTHER;
-    if (!tika->wired && tika->shape.mode != MODE_WATCHDOG && can_tell) {
+    if (!tika->wired && !MODES[tika->shape.mode].forks_inherit && can_tell) {
         AUTO_FREE char *fix = str_format("start Tika with -c %s/%s", output_dir, CONFIG_NAME);
         findings_raise(findings, FINDING_NOT_WIRED,
                        str_format("%s without %s, so %s", name_running(tika).text, ("the sizer's " CONFIG_NAME),
@@ -77,7 +77,7 @@ static bool recycling_would_do(const LiveTika *tika, const Request *request) {
 }
 
 static bool files_hold_plan(const LiveTika *tika, const Plan *plan) {
-    bool same_argfile = plan->shape.mode == MODE_WATCHDOG || shape_equal(tika->shape, plan->shape);
+    bool same_argfile = MODES[plan->shape.mode].forks_inherit || shape_equal(tika->shape, plan->shape);
     return shape_equal(tika->next_shape, plan->shape) &&
            (!same_argfile || tika->next_heap_bytes <= plan->fork_ceiling_bytes);
 }
@@ -92,7 +92,7 @@ static const char *fix_for_overflow(const LiveTika *tika, const Request *request
     if (recycling != RECYCLING_GIVEN_UP && recycling_would_do(tika, request))
         return recycling == RECYCLING_ON ? "wait: the oversized forks are being recycled"
                                          : "restart Tika, or run watch with --recycle-forks";
-    if (tika->wired && tika->shape.mode == MODE_WATCHDOG && !live_sized(tika))
+    if (tika->wired && MODES[tika->shape.mode].forks_inherit && !live_sized(tika))
         return "take -Xmx out of <forkedJvmArgs> in Tika's XML config, and restart Tika";
     if (!live_sized(tika))
         return "give Tika the sizer's files as not-wired says; a restart alone keeps its own heaps";

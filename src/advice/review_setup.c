@@ -51,13 +51,13 @@ void review_temp(const TikaConfig *config, const ProcessEnv *env, const Strings 
 
 /* The last of the options that takes the first JVM's size out of the plan's hands, or NULL. */
 static const char *find_winner(const Strings *options, const Request *request, const Plan *plan) {
-    bool tika_3 = plan->shape.mode == MODE_WATCHDOG;
-    uint64_t heap_bytes = tika_3 ? plan->fork_ceiling_bytes : plan->parent_ceiling_bytes;
+    bool inherits = MODES[plan->shape.mode].forks_inherit;
+    uint64_t heap_bytes = inherits ? plan->fork_ceiling_bytes : plan->parent_ceiling_bytes;
     Request unraised = *request;
     unraised.workload.parent_floor_bytes = 0;
     unraised.workload.fork_floor_bytes = 0;
     Plan usual = request->workload.parent_floor_bytes ? plan_make(&unraised) : *plan;
-    uint64_t usual_bytes = tika_3 ? usual.fork_ceiling_bytes : usual.shape.parent_heap_bytes;
+    uint64_t usual_bytes = inherits ? usual.fork_ceiling_bytes : usual.shape.parent_heap_bytes;
 
     const char *winner = NULL;
     for (size_t i = 0; i < options->count; i++) {
@@ -80,17 +80,17 @@ static void review_command_line(const Setup *setup, const Request *request, cons
         return;
 
     const char *place = strings_contain(&wrappers, winner) ? WRAPPER_VARIABLE : "the command";
-    bool tika_3 = plan->shape.mode == MODE_WATCHDOG;
-    bool idle_watchdog = tika_3 && !request->workload.no_watchdog && !request->workload.parent_floor_bytes;
+    bool inherits = MODES[plan->shape.mode].forks_inherit;
+    bool idle_watchdog = inherits && !request->workload.no_watchdog && !request->workload.parent_floor_bytes;
     findings_raise(findings, FINDING_COMMAND_LINE_WINS,
                    str_format("%s has %s, which comes after parent.args, %s", place, winner,
                               unseen          ? "if the command passes it to java"
                               : idle_watchdog ? "but reaches only the watchdog, and not the server"
-                              : tika_3        ? "so the server does not get the usual size"
+                              : inherits      ? "so the server does not get the usual size"
                                               : "so the parent does not get the usual size"),
                    str_format("take %s out of %s; %s", winner, place,
-                              tika_3 ? "to bound the server's heap, pass --max-heap"
-                                     : "to choose the parent's heap, pass --parent-heap"));
+                              inherits ? "to bound the server's heap, pass --max-heap"
+                                       : "to choose the parent's heap, pass --parent-heap"));
     if (idle_watchdog || (unseen && !strstr(text_str(&command->source), WRAPPER_VARIABLE)))
         findings_soften(findings, FINDING_COMMAND_LINE_WINS);
 }
@@ -137,14 +137,15 @@ static void review_doubt(Doubt doubt, Findings *findings) {
 
 static void review_idle_options(const Setup *setup, const Request *request, Findings *findings) {
     const Choices *choices = &setup->choices;
-    bool tika_3 = request->workload.mode == MODE_WATCHDOG;
+    const ModeFacts *mode = &MODES[request->workload.mode];
     const struct {
         bool is_idle;
         const char *option;
         const char *why;
     } options[] = {
-        {tika_3 && choices->pools, "--pools", "Tika 3 has a server for each port, and no pool"},
-        {tika_3 && choices->policy.parent_heap_bytes, "--parent-heap", "Tika 3's watchdog parses nothing"},
+        {!mode->has_pool && choices->pools, "--pools", "Tika 3 has a server for each port, and no pool"},
+        {!mode->parent_relays && choices->policy.parent_heap_bytes, "--parent-heap",
+         "Tika 3's watchdog parses nothing"},
         {choices->ocr.value && setup->config.ocr == OCR_EXCLUDED, "--ocr", "the config turns OCR off"},
     };
     AUTO(text_free) Text message = {0};
@@ -190,7 +191,7 @@ static void review_charges(const Request *request, Findings *findings) {
 
 void review_setup(const Setup *setup, const Request *request, const Plan *plan, Findings *findings) {
     const Choices *choices = &setup->choices;
-    if (request->workload.mode == MODE_WATCHDOG && request->workload.fork.heap_bytes)
+    if (MODES[request->workload.mode].forks_inherit && request->workload.fork.heap_bytes)
         findings_raise(findings, FINDING_XML_HEAP_WINS,
                        str_format("in Tika 3 an -Xmx under <forkedJvmArgs> in the XML config wins over parent.args, "
                                   "and this config has one"),

@@ -280,9 +280,8 @@ static void announce_unseen_shrink(Daemon *daemon) {
         plan->memory_bytes < largest->total_bytes && plan->budget.heaps_bytes < largest->heaps_bytes) {
         AUTO(findings_free) Findings once = {0};
         review_overflow("JVMs that started before this shrink", largest->total_bytes, &daemon->snapshot.request,
-                        plan->shape.mode == MODE_WATCHDOG
-                            ? "restart Tika"
-                            : "restart Tika, or run watch with --pid auto --recycle-forks",
+                        MODES[plan->shape.mode].has_pool ? "restart Tika, or run watch with --pid auto --recycle-forks"
+                                                         : "restart Tika",
                         &once);
         announce_findings(&(Announced){0}, &once, plan);
     }

@@ -53,7 +53,7 @@ static void add_files(Batch *batch, const Directory *directory, Strings *argfile
     Access private = access_like(&rendering->config->file);
     Strings parent_args = parent_jvm_args(rendering);
     add_argfile(batch, PARENT_ARGS_NAME,
-                rendering->plan->shape.mode == MODE_WATCHDOG ? for_forks(rendering, parent_args) : parent_args);
+                MODES[rendering->plan->shape.mode].forks_inherit ? for_forks(rendering, parent_args) : parent_args);
     if (rendering->config->copy.length)
         batch_add(batch, CONFIG_NAME, render_config(rendering), private);
     batch_add(batch, ENV_NAME, render_env(rendering), private);

@@ -29,7 +29,7 @@ static Strings size_args(const Plan *plan, uint64_t initial_heap_bytes, uint64_t
     add_ceilings(&arguments, heap_bytes, cpus);
     /* -Xms0 leaves it to this percentage. An inherited one would have a JVM start out above its budget, so the JVM's
      * default is restored wherever -Xmx is above that. */
-    if (plan->shape.mode == MODE_WATCHDOG || plan_stretches(plan))
+    if (MODES[plan->shape.mode].forks_inherit || plan_stretches(plan))
         strings_add(&arguments, "-XX:InitialRAMPercentage=1.5625");
     return arguments;
 }
@@ -61,7 +61,7 @@ Strings fork_argfile_args(const Rendering *rendering, const Plan *plan) {
 Strings parent_jvm_args(const Rendering *rendering) {
     const Plan *plan = rendering->plan;
     /* Tika 3's child can only be reached through what it inherits from the watchdog, which commits no -Xms. */
-    bool for_child = plan->shape.mode == MODE_WATCHDOG;
+    bool for_child = MODES[plan->shape.mode].forks_inherit;
     Strings arguments = for_child ? size_args(plan, 0, plan->fork_ceiling_bytes, plan->fork_cpus)
                                   : size_args(plan, 0, plan->parent_ceiling_bytes, plan->cores);
     add_soft_heap(&arguments, for_child ? plan->fork_soft_heap_bytes : plan->parent_soft_heap_bytes);
@@ -75,7 +75,7 @@ Strings forked_jvm_args(const Rendering *rendering) {
     strings_add_all(&arguments, &rendering->config->jvm_args);
     if (rendering->config->workload.fork.initial_heap_bytes > plan->fork_initial_heap_bytes)
         strings_add(&arguments, "-Xms%s", label_jvm_size(plan->fork_initial_heap_bytes).text);
-    if (rendering->directory && plan->shape.mode != MODE_WATCHDOG) {
+    if (rendering->directory && !MODES[plan->shape.mode].forks_inherit) {
         /* Tika adds up the literal heaps and warns above 75%, so beside the argfile it is shown the assured one. */
         add_ceilings(&arguments, plan->fork_heap_bytes, plan->fork_cpus);
         strings_add(&arguments, "@%s/%s", rendering->directory, argfile_name(plan->shape).text);

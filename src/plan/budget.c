@@ -39,10 +39,10 @@ Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients)
 }
 
 void budget_add_parent(Budget *budget, Mode mode, uint64_t heap_bytes) {
-    if (mode == MODE_WATCHDOG)
-        budget->parent_overhead_bytes = heap_bytes ? WATCHDOG_OVERHEAD_BYTES : 0;
-    else
+    if (MODES[mode].parent_relays)
         budget->parent_overhead_bytes = jvm_overhead_bytes(heap_bytes) + budget->parent_off_heap_bytes;
+    else
+        budget->parent_overhead_bytes = heap_bytes ? WATCHDOG_OVERHEAD_BYTES : 0;
     budget->heaps_bytes += heap_bytes;
     budget->total_bytes += heap_bytes + budget->parent_overhead_bytes;
 }

@@ -34,14 +34,14 @@ static uint64_t fork_bytes(const Policy *policy, Shape shape, uint64_t client_he
 }
 
 uint64_t elastic_ordinary_bytes(const Policy *policy, Shape shape) {
-    uint64_t parent_bytes =
-        shape.mode == MODE_WATCHDOG ? WATCHDOG_OVERHEAD_BYTES : ORDINARY_PARENT_HEAP_BYTES + ORDINARY_OVERHEAD_BYTES;
+    uint64_t parent_bytes = MODES[shape.mode].parent_relays ? ORDINARY_PARENT_HEAP_BYTES + ORDINARY_OVERHEAD_BYTES
+                                                            : WATCHDOG_OVERHEAD_BYTES;
     return parent_bytes + shape_forks(shape) * fork_bytes(policy, shape, ORDINARY_CLIENT_HEAP_BYTES);
 }
 
 uint64_t elastic_quiet_bytes(Shape shape, uint64_t forks) {
     uint64_t jvm_bytes = QUIET_CLIENT_HEAP_BYTES + ORDINARY_OVERHEAD_BYTES;
-    return (shape.mode == MODE_WATCHDOG ? shape.parent_heap_bytes : ORDINARY_OVERHEAD_BYTES) + forks * jvm_bytes;
+    return (MODES[shape.mode].parent_relays ? ORDINARY_OVERHEAD_BYTES : shape.parent_heap_bytes) + forks * jvm_bytes;
 }
 
 uint64_t unaided_fork_heap_bytes(const Request *request, Shape shape) {
@@ -68,7 +68,7 @@ uint64_t elastic_fork_ceiling_bytes(const Request *request, const Plan *plan) {
 }
 
 uint64_t elastic_parent_ceiling_bytes(const Request *request, const Plan *plan) {
-    if (plan->shape.mode == MODE_WATCHDOG || request->policy.parent_heap_bytes)
+    if (!MODES[plan->shape.mode].parent_relays || request->policy.parent_heap_bytes)
         return plan->shape.parent_heap_bytes;
     uint64_t unaided_bytes = min_u64(percent_of_visible(request, JVM_DEFAULT_HEAP_PERCENT), MAX_HEAP_BYTES);
     /* The fork shrinks to make room for it. */

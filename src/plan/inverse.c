@@ -17,7 +17,7 @@ uint64_t least_heap_bytes(const Request *request) {
 
 uint64_t cores_wanted(Shape shape) {
     uint64_t clients = shape_clients(shape);
-    return shape.mode != MODE_WATCHDOG && clients > 1 ? clients * MIN_FORK_CORES + PARENT_CORES : 0;
+    return MODES[shape.mode].has_pool && clients > 1 ? clients * MIN_FORK_CORES + PARENT_CORES : 0;
 }
 
 Troubles troubles_of_plan(const Request *request, const Plan *plan) {
@@ -134,11 +134,10 @@ uint64_t smallest_memory_bytes(const Request *request, uint64_t num_clients, uin
 
 bool suggest_limits(Request *request, uint64_t num_clients, uint64_t client_heap_bytes) {
     Request trial = *request;
-    bool watchdog = trial.workload.mode == MODE_WATCHDOG;
+    const ModeFacts *mode = &MODES[trial.workload.mode];
     uint64_t clients = trial.workload.pools * num_clients;
-    /* Tika 3 has no pool, so no limit decides its count, and no parent that needs cores. */
-    uint64_t cores = plan_cores_needed(&trial, num_clients) - (watchdog ? PARENT_CORES : 0);
-    trial.policy.num_clients = watchdog ? num_clients : 0;
+    uint64_t cores = plan_cores_needed(&trial, num_clients) - (mode->parent_relays ? 0 : PARENT_CORES);
+    trial.policy.num_clients = mode->has_pool ? 0 : num_clients; /* without a pool, no limit decides the count */
     trial.limits = (Limits){.of[CPU] = limit_stated(cores * MILLICORES_PER_CORE, "suggested")};
     if (client_heap_bytes < plan_min_heap_bytes(&trial.policy, clients))
         trial.policy.min_heap_bytes = client_heap_bytes;

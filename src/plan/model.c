@@ -4,6 +4,17 @@
 
 #include "plan/constants.h"
 
+/* clang-format off */
+const ModeFacts MODES[] = {
+    [MODE_PER_CLIENT] = {.name = "per-client", .parent_noun = "parent", .fork_noun = "fork",
+                         .has_pool = true, .parent_relays = true},
+    [MODE_SHARED] = {.name = "shared", .parent_noun = "parent", .fork_noun = "fork",
+                     .has_pool = true, .parent_relays = true},
+    [MODE_WATCHDOG] = {.name = "watchdog", .parent_noun = "watchdog", .fork_noun = "server",
+                       .forks_inherit = true},
+};
+/* clang-format on */
+
 const char *source_name(Source source) {
     static const char *const NAMES[] = {
         [SOURCE_MACHINE] = "machine",   [SOURCE_CGROUP] = "cgroup",         [SOURCE_PROCESS] = "process",
@@ -36,11 +47,11 @@ uint64_t jvm_sizes_heap(const JvmSizes *sizes, uint64_t visible_bytes) {
 }
 
 const char *parent_noun(Mode mode) {
-    return mode == MODE_WATCHDOG ? "watchdog" : "parent";
+    return MODES[mode].parent_noun;
 }
 
 const char *fork_noun(Mode mode) {
-    return mode == MODE_WATCHDOG ? "server" : "fork";
+    return MODES[mode].fork_noun;
 }
 
 uint64_t cores_beside_parent(uint64_t cores) {

@@ -63,6 +63,18 @@ typedef enum {
     MODE_WATCHDOG,   /* Tika 3: one child that serves and parses, beside an idle parent */
 } Mode;
 
+/* What differs between the modes. */
+typedef struct {
+    const char *name;        /* in the JSON */
+    const char *parent_noun; /* what people call the first JVM */
+    const char *fork_noun;   /* and the JVMs that parse */
+    bool has_pool;           /* clients are counted, and need cores; else a fork takes every request that comes */
+    bool parent_relays;      /* it holds each request and result; else it is idle, and has a fixed budget */
+    bool forks_inherit;      /* forks are sized by what they inherit of parent.args, and have no argfile */
+} ModeFacts;
+
+extern const ModeFacts MODES[];
+
 typedef struct {
     Mode mode;
     uint64_t pools;   /* at least 1; in Tika 3, the servers: one for each port */

@@ -196,7 +196,7 @@ uint64_t watchdog_heap_bytes(const Workload *workload) {
 }
 
 static uint64_t parent_heap_bytes(const Request *request, Shape shape, uint64_t memory_bytes) {
-    if (shape.mode == MODE_WATCHDOG)
+    if (!MODES[shape.mode].parent_relays)
         return watchdog_heap_bytes(&request->workload);
     return max_u64(usual_parent_heap_bytes(&request->policy, shape, memory_bytes),
                    divide_up(request->workload.parent_floor_bytes, MIB) * MIB);
@@ -278,7 +278,7 @@ Plan plan_make(const Request *request) {
     uint64_t fixed = policy->num_clients ?: request->workload.num_clients;
     if (!fixed) {
         uint64_t spare_cores = cores_beside_parent(plan_begin(request).cores);
-        uint64_t by_cpu = shape.mode == MODE_WATCHDOG ? 1 : spare_cores / cores_per_client(request) / shape.pools;
+        uint64_t by_cpu = MODES[shape.mode].has_pool ? spare_cores / cores_per_client(request) / shape.pools : 1;
         shape.num_clients = min_u64(max_u64(by_cpu, 1), policy->max_clients ?: MAX_CLIENTS);
         bound_by = shape.num_clients < by_cpu ? BOUND_BY_USER : BOUND_BY_CPU;
     } else {
@@ -294,7 +294,7 @@ Plan plan_make(const Request *request) {
         bound_by = BOUND_BY_MEMORY;
     }
 
-    if (is_elastic(request) && !fixed && shape.mode != MODE_WATCHDOG)
+    if (is_elastic(request) && !fixed && MODES[shape.mode].has_pool)
         match_unaided(request, &shape, &bound_by);
 
     Plan plan = plan_for_shape(request, shape);

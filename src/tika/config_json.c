@@ -196,7 +196,7 @@ static void read_inline_limit(const Section *pipes, TikaVersion version, Workloa
     uint64_t bytes = 0;
     bool readable = value && spell(value, pipes->env, &text, &(Error){0}) == 0 &&
                     parse_integer(str_trim(text.data), &bytes) == 0 && bytes <= INT32_MAX;
-    workload->has_payload_limits = version != TIKA_4_EARLY && (!value || readable);
+    workload->has_payload_limits = TIKAS[version].has_payload_limits && (!value || readable);
     workload->max_inline_bytes = readable ? bytes + 1 : 0;
 }
 

@@ -26,7 +26,7 @@ static int load(const ConfigSource *source, TikaConfig *config, Error *error) {
         return r;
 
     config->workload.pools = 1;
-    if (source->version == TIKA_3) {
+    if (!TIKAS[source->version].has_json_config) {
         config->workload.mode = MODE_WATCHDOG;
         return source->path ? config_read_xml(&text, source->env, config, error) : 0;
     }

@@ -15,6 +15,20 @@
 #include "base/units.h"
 #include "tika/jvm_options.h"
 
+/* clang-format off */
+const TikaFacts TIKAS[] = {
+    [TIKA_3] = {.name = "3", .option = "3", .default_clients = 1},
+    [TIKA_4_EARLY] = {.name = "4.0 alpha or beta", .option = "4.0.0-beta", .has_json_config = true,
+                      .default_clients = 4},
+    [TIKA_4_0] = {.name = "4.0", .option = "4.0", .has_json_config = true, .has_payload_limits = true,
+                  .injects_heap = true, .caps_lone_fork = true},
+    [TIKA_4_1] = {.name = "4.1 or later", .option = "4.1", .has_json_config = true, .has_payload_limits = true,
+                  .injects_heap = true, .caps_lone_fork = true, .caps_small_slice = true},
+    [TIKA_4_3] = {.name = "4.1 or later", .option = "4.3", .has_json_config = true, .has_payload_limits = true,
+                  .has_server_settings = true, .injects_heap = true, .caps_lone_fork = true, .caps_small_slice = true},
+};
+/* clang-format on */
+
 int tika_version_parse(const char *string, TikaVersion *version) {
     AUTO_FREE char *reference = str_format("%.*s", (int)strcspn(string, "@"), string);
     char *colon = strrchr(reference, ':');
@@ -46,15 +60,6 @@ int tika_version_parse(const char *string, TikaVersion *version) {
     else
         *version = TIKA_4_0;
     return 0;
-}
-
-const char *tika_version_name(TikaVersion version) {
-    static const char *const NAMES[] = {[TIKA_3] = "3",
-                                        [TIKA_4_EARLY] = "4.0 alpha or beta",
-                                        [TIKA_4_0] = "4.0",
-                                        [TIKA_4_1] = "4.1 or later",
-                                        [TIKA_4_3] = "4.1 or later"};
-    return NAMES[version];
 }
 
 /* A jar ends with the list of its files, which for Tika 3's takes about 4 MiB. */

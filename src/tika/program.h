@@ -13,11 +13,26 @@ typedef enum {
     TIKA_NEWEST = TIKA_4_3,
 } TikaVersion;
 
+/* What differs between them. What differs in how they run is in MODES. */
+typedef struct {
+    const char *name;
+    const char *option;       /* as --tika-version takes it */
+    bool has_json_config;     /* the sizer gives it a copy; an XML config is only read */
+    bool has_payload_limits;  /* pipes.maxIpcPayloadBytes and pipes.maxInlineBytes */
+    bool has_server_settings; /* --serverSetting and its variables */
+
+    /* What it does unaided. */
+    uint64_t default_clients; /* 0 where that follows from the cores */
+    bool injects_heap;
+    bool caps_lone_fork;   /* it gives even a single fork a count of CPUs */
+    bool caps_small_slice; /* it raises a slice under two CPUs, and does not leave it out */
+} TikaFacts;
+
+extern const TikaFacts TIKAS[];
+
 /* Reads 3, 4.1, latest, or an image tag or reference such as apache/tika:4.1.0-1-full. Returns 0, -EINVAL, or -ERANGE
  * for a release before 2. */
 int tika_version_parse(const char *string, TikaVersion *version);
-
-const char *tika_version_name(TikaVersion version);
 
 typedef enum { OVERRIDE_NONE, OVERRIDE_OFF, OVERRIDE_ON } Override;
 

@@ -75,12 +75,12 @@ static bool overridden(Override override, bool configured) {
 static void count_pools(const Setup *setup, Workload *workload) {
     const TikaConfig *config = &setup->config;
     Overrides overrides = setup->overrides;
-    if (workload->mode == MODE_WATCHDOG) {
+    if (!MODES[workload->mode].has_pool) {
         workload->no_watchdog |= overrides.no_fork;
         workload->pools = workload->no_watchdog ? 1 : overrides.ports ?: workload->pools;
         return;
     }
-    if (setup->choices.version.value < TIKA_4_3)
+    if (!TIKAS[setup->choices.version.value].has_server_settings)
         overrides = (Overrides){0};
     bool both =
         overridden(overrides.allow_pipes, config->allow_pipes) && overridden(overrides.both_pools, config->both_pools);
@@ -92,11 +92,11 @@ static void take_jvm_options(const Setup *setup, Request *request) {
     static const Strings NONE = {0};
     const ProcessEnv *env = &setup->env;
     Workload *workload = &request->workload;
-    bool tika_3 = workload->mode == MODE_WATCHDOG;
+    bool inherits = MODES[workload->mode].forks_inherit;
     const Strings *fork_args = workload->no_watchdog ? &setup->command.java.jvm_args : &setup->config.resolved_jvm_args;
     JvmSizes fork = jvm_users_sizes(env, fork_args, STRETCH_ALL);
     JvmSizes parent = jvm_users_sizes(env, &setup->command.java.jvm_args, STRETCH_ALL);
-    JvmSizes late_in_fork = jvm_users_sizes(env, tika_3 ? fork_args : &NONE, STRETCH_FROM_ARGUMENTS);
+    JvmSizes late_in_fork = jvm_users_sizes(env, inherits ? fork_args : &NONE, STRETCH_FROM_ARGUMENTS);
     JvmSizes late_in_parent = jvm_users_sizes(env, &setup->command.late_args, STRETCH_FROM_ARGUMENTS);
 
     /* A fork inherits whatever parent.args says, and Tika 3's watchdog has the server's heap. */
@@ -105,10 +105,10 @@ static void take_jvm_options(const Setup *setup, Request *request) {
 
     workload->fork.tunes_collector = fork.tunes_collector || !setup->overrides.default_collector;
     workload->parent_floor_bytes = jvm_floor_bytes(&late_in_parent);
-    workload->fork_floor_bytes = max_u64(jvm_floor_bytes(&late_in_fork), tika_3 ? workload->parent_floor_bytes : 0);
+    workload->fork_floor_bytes = max_u64(jvm_floor_bytes(&late_in_fork), inherits ? workload->parent_floor_bytes : 0);
 
     request->policy.fork_off_heap_bytes = jvm_off_heap_bytes(&fork);
-    request->policy.parent_off_heap_bytes = tika_3 ? 0 : jvm_off_heap_bytes(&parent);
+    request->policy.parent_off_heap_bytes = MODES[workload->mode].parent_relays ? jvm_off_heap_bytes(&parent) : 0;
     workload->fork.shared_heap = fork.shared_heap;
 }
 

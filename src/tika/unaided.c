@@ -7,8 +7,6 @@
 #include "plan/plan.h"
 #include "tika/jvm_options.h"
 
-enum { EARLY_DEFAULT_CLIENTS = 4 };
-
 /* Tika looks at the entries as written: not into an argfile, and not at the environment. */
 static bool has_literal(const Strings *arguments, const char *prefix) {
     for (size_t i = 0; i < arguments->count; i++)
@@ -17,21 +15,15 @@ static bool has_literal(const Strings *arguments, const char *prefix) {
     return false;
 }
 
-static uint64_t default_clients(TikaVersion version, uint64_t cores) {
-    if (version == TIKA_3)
-        return 1;
-    return version == TIKA_4_EARLY ? EARLY_DEFAULT_CLIENTS : unaided_clients(cores);
-}
-
 /* Each pool divides the host by its own count, as if it were alone. */
-static void inject(TikaVersion version, uint64_t cores, uint64_t num_clients, Strings *arguments) {
+static void inject(const TikaFacts *tika, uint64_t cores, uint64_t num_clients, Strings *arguments) {
     bool has_heap = has_literal(arguments, "-Xmx") || has_literal(arguments, "-XX:MaxRAMPercentage") ||
                     has_literal(arguments, "-XX:MaxRAMFraction");
-    if (!has_heap && version != TIKA_4_EARLY)
+    if (!has_heap && tika->injects_heap)
         strings_add(arguments, "-XX:MaxRAMPercentage=%ju", (uintmax_t)unaided_fork_heap_percent(num_clients));
 
     uint64_t slice = cores_beside_parent(cores) / num_clients;
-    bool skips = (version < TIKA_4_1 && slice < MIN_FORK_CORES) || (version == TIKA_4_EARLY && num_clients == 1);
+    bool skips = (!tika->caps_small_slice && slice < MIN_FORK_CORES) || (!tika->caps_lone_fork && num_clients == 1);
     if (!has_literal(arguments, "-XX:ActiveProcessorCount=") && !skips)
         strings_add(arguments, "-XX:ActiveProcessorCount=%ju", (uintmax_t)max_u64(slice, MIN_FORK_CORES));
 }
@@ -44,6 +36,7 @@ static JvmSizes launch_sizes(const ProcessEnv *env, const Strings *arguments) {
 
 Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_args) {
     const Workload *workload = &request->workload;
+    const TikaFacts *tika = &TIKAS[launch->version];
     Plan plan = {.millicores = request->limits.of[CPU].usable.amount,
                  .memory_bytes = request->limits.of[MEMORY].usable.amount};
     plan.cores = divide_up(plan.millicores, MILLICORES_PER_CORE);
@@ -54,14 +47,13 @@ Plan unaided_plan(const Request *request, const Launch *launch, Strings *fork_ar
     plan.shape = (Shape){
         .mode = workload->mode,
         .pools = workload->pools,
-        .num_clients = workload->num_clients ?: default_clients(launch->version, host_cores),
-        .parent_heap_bytes = workload->mode == MODE_WATCHDOG ? watchdog_heap_bytes(workload)
-                                                             : jvm_heap_bytes(&parent, plan.memory_bytes),
+        .num_clients = workload->num_clients ?: tika->default_clients ?: unaided_clients(host_cores),
+        .parent_heap_bytes = MODES[workload->mode].parent_relays ? jvm_heap_bytes(&parent, plan.memory_bytes) : watchdog_heap_bytes(workload),
     };
 
     strings_add_all(fork_args, workload->no_watchdog ? launch->parent_args : &launch->config->resolved_jvm_args);
     if (workload->mode == MODE_PER_CLIENT)
-        inject(launch->version, host_cores, plan.shape.num_clients, fork_args);
+        inject(tika, host_cores, plan.shape.num_clients, fork_args);
 
     JvmSizes fork = launch_sizes(launch->env, fork_args);
     plan.fork_heap_bytes = jvm_heap_bytes(&fork, plan.memory_bytes);

@@ -119,8 +119,13 @@ static void print_ends(const json_t *ends, size_t rows) {
         puts("  none");
 }
 
-static void print_findings(const json_t *findings) {
+static void print_findings(const json_t *findings, const json_t *unhealthy) {
     report_heading("Findings");
+    if (unhealthy) {
+        print_styled(RED, "  not healthy: ");
+        print_string(unhealthy);
+        putchar('\n');
+    }
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         AUTO_FREE char *code = str_printable(json_string_at(finding, "code"));
@@ -131,7 +136,7 @@ static void print_findings(const json_t *findings) {
             level++;
         report_finding(code, &(Finding){.level = level, .message = message, .fix = fix});
     }
-    if (!json_array_size(findings))
+    if (!json_array_size(findings) && !unhealthy)
         puts("  none");
 }
 
@@ -167,6 +172,6 @@ void report_status(const json_t *status) {
         print_remedies(status);
         print_ends(ends, end_rows);
     }
-    print_findings(json_object_get(status, "findings"));
+    print_findings(json_object_get(status, "findings"), json_object_get(status, "unhealthy"));
     print_recommendation(json_object_get(status, "recommendation"), json_number_at(status, "watchedSeconds"));
 }

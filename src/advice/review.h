@@ -35,6 +35,9 @@ Label describe_memory_limit(const Request *request);
 
 void review_setup(const Setup *setup, const Request *request, const Plan *plan, Findings *findings);
 
+/* Raises not-wired if the jar that runs contradicts --tika-version. */
+void review_running_version(const Setup *setup, Findings *findings);
+
 /* For a sizer that writes files for a Tika which it does not start. */
 void review_own_container(const Sources *sources, const ProcessEnv *env, Findings *findings);
 

@@ -113,14 +113,19 @@ void review_inherited(const ProcessEnv *env, bool sized, Findings *findings) {
             str_format("take -Xmx, -Xms, -XX:MaxRAMPercentage and -XX:ActiveProcessorCount out of %s", names.data));
 }
 
+static void review_missing_jar(const char *jar, Findings *findings) {
+    findings_raise(findings, FINDING_NOT_WIRED, str_format("the command's jar, %s, does not exist", jar),
+                   str_format("give java the path of Tika's server jar, or start it from the directory that has it"));
+}
+
 static void review_doubt(Doubt doubt, Findings *findings) {
     static const struct {
         const char *cause;
         const char *fix;
     } DOUBTS[] = {
         [DOUBT_COMMAND] = {"no java command can be read with certainty from the command",
-                           "put tika-sizer right in front of java; or pass --tika-version 3 for Tika 3; or start Tika "
-                           "4 with -c \"$TIKA_CONFIG\", and pass --wired"},
+                           "put tika-sizer right in front of java; or, for Tika 4, start it with -c \"$TIKA_CONFIG\" "
+                           "and pass --wired; or, only if the jar is Tika 3's, pass --tika-version 3"},
         [DOUBT_PROGRAM] = {"the command's JVM does not run a server of Tika 2 or later",
                            "put tika-sizer right in front of Tika's own java; or pass --wired with --tika-version, if "
                            "this JVM is to have the heap of Tika's first"},
@@ -138,11 +143,15 @@ static void review_doubt(Doubt doubt, Findings *findings) {
 static void review_idle_options(const Setup *setup, const Request *request, Findings *findings) {
     const Choices *choices = &setup->choices;
     const ModeFacts *mode = &MODES[request->workload.mode];
+    const VersionChoice *version = &choices->version;
+    AUTO_FREE char *stated = str_format("--tika-version %s", TIKAS[version->stated].option);
+    AUTO_FREE char *of_jar = str_format("the jar is Tika %s", TIKAS[version->value].option);
     const struct {
         bool is_idle;
         const char *option;
         const char *why;
     } options[] = {
+        {version->corrected, stated, of_jar},
         {!mode->has_pool && choices->pools, "--pools", "Tika 3 has a server for each port, and no pool"},
         {!mode->parent_relays && choices->policy.parent_heap_bytes, "--parent-heap",
          "Tika 3's watchdog parses nothing"},
@@ -203,7 +212,9 @@ void review_setup(const Setup *setup, const Request *request, const Plan *plan, 
                        str_format("pass --ocr"));
     review_charges(request, findings);
     review_idle_options(setup, request, findings);
-    if (setup->doubt)
+    if (setup->doubt == DOUBT_NO_JAR)
+        review_missing_jar(setup->command.java.main, findings);
+    else if (setup->doubt)
         review_doubt(setup->doubt, findings);
     else
         review_inherited(&setup->env, true, findings);
@@ -211,6 +222,19 @@ void review_setup(const Setup *setup, const Request *request, const Plan *plan, 
         review_command_line(setup, request, plan, findings);
     review_temp(&setup->config, &setup->env, &setup->command.java.jvm_args, setup->usual_temp_dir, findings);
     findings_soften(findings, FINDING_TEMP_ON_TMPFS);
+}
+
+void review_running_version(const Setup *setup, Findings *findings) {
+    const char *running = TIKAS[setup->running].option;
+    if (!setup->runs_another)
+        return;
+    findings_raise(
+        findings, FINDING_NOT_WIRED,
+        str_format("the jar that runs is Tika %s, and --tika-version had it sized as another release", running),
+        str_format("pass --tika-version %s%s, and restart the sizer and Tika", running,
+                   setup->has_command && TIKAS[setup->running].has_json_config
+                       ? " and --wired, start Tika with -c \"$TIKA_CONFIG\""
+                       : ""));
 }
 
 void review_own_container(const Sources *sources, const ProcessEnv *env, Findings *findings) {

@@ -131,5 +131,5 @@ bool status_is_serious(const json_t *status) {
     for (size_t i = 0; i < json_array_size(findings); i++)
         if (!str_equal(json_string_at(json_array_get(findings, i), "level"), level_name(LEVEL_NOTICE)))
             return true;
-    return false;
+    return json_object_get(status, "unhealthy") != NULL;
 }

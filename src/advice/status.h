@@ -21,5 +21,5 @@ json_t *status_load(const char *directory);
 /* What a sizer leaves that has not stayed, or has seen no Tika. NULL if there is no plan. */
 json_t *status_of_plan(const char *directory);
 
-/* Whether it has a warning or an error. */
+/* Whether it has a warning or an error, or Tika is not healthy. */
 bool status_is_serious(const json_t *status);

@@ -27,7 +27,7 @@ const Option OPTIONS[] = {
     {USUAL, "config", &VALUE_FILE, FIELD(choices.config_path), PLANNING,
      "your Tika config; its settings stay, and it is never changed", SCOPE_VARIABLE},
     {USUAL, "tika-version", &VALUE_VERSION, FIELD(choices.version), PLANNING,
-     "a version or image tag (default: from the jars, TIKA_VERSION, or the newest)", SCOPE_PLAN},
+     "a version or image tag, where no jar tells it (default: TIKA_VERSION, or the newest)", SCOPE_PLAN},
     {USUAL, "output-dir", &VALUE_DIRECTORY, FIELD(daemon.output_dir), WRITING | ASKING | COMMAND_READY | COMMAND_PLAN,
      "where the files go, at the same path for Tika (exec makes a private one)", SCOPE_VARIABLE},
     {USUAL, "num-clients", &VALUE_CLIENTS, FIELD(choices.policy.num_clients), PLANNING,

@@ -17,7 +17,8 @@
 enum {
     REST_SECONDS =
         300, /* a parse starts a fork, so an idle Tika is left to rest for this long after its last one has gone */
-    PATIENCE_MS = 90000, /* longer than Tika waits for a fork to start */
+    PATIENCE_MS = 90000,      /* longer than Tika waits for a fork to start */
+    BRIEF_PATIENCE_MS = 5000, /* somebody is waiting for the status */
     QUIET_MS = 1000,
 };
 
@@ -99,14 +100,14 @@ static bool parse_is_needless(const json_t *status, const char *directory) {
 }
 
 /* Returns the HTTP status, or -ENOPROTOOPT for a server that expects TLS. With a body it is a PUT. */
-static int ask(uint64_t port, const char *path, const char *body, Text *reply, Error *error) {
+static int ask(uint64_t port, const char *path, const char *body, uint64_t patience_ms, Text *reply, Error *error) {
     AUTO_FREE char *url = str_format(HTTP_LOOPBACK "%ju%s", (uintmax_t)port, path);
     HttpRequest request = {
         .url = url,
         .method = body ? "PUT" : "GET",
         .body = body,
         .content_type = "text/plain",
-        .deadline_ms = clock_now_ms() + PATIENCE_MS,
+        .deadline_ms = clock_now_ms() + patience_ms,
     };
     int status = http_request(&request, reply, error);
     if (status == -EBADMSG && str_after(text_str(reply), TLS_ALERT))
@@ -120,19 +121,19 @@ static int parse_a_word(uint64_t port, Error *error) {
     AUTO(text_free) Text reply = {0};
     int status = HTTP_NOT_FOUND;
     for (size_t i = 0; i < COUNT_OF(PATHS) && status == HTTP_NOT_FOUND; i++)
-        status = ask(port, PATHS[i], "health", &reply, error);
+        status = ask(port, PATHS[i], "health", PATIENCE_MS, &reply, error);
     if (status >= HTTP_FAILED)
         return error_set(error, -EIO, "Tika answers %d, as when no fork can start; see its log", status);
     return status;
 }
 
 /* No config turns the welcome page off, but it is the longer of the two. */
-static int ask_for_name(uint64_t port, Error *error) {
+static int ask_for_name(uint64_t port, uint64_t patience_ms, Error *error) {
     AUTO(text_free) Text reply = {0};
-    int status = ask(port, "/version", NULL, &reply, error);
+    int status = ask(port, "/version", NULL, patience_ms, &reply, error);
     if (status == HTTP_NOT_FOUND) {
         text_free(&reply);
-        status = ask(port, "/", NULL, &reply, error);
+        status = ask(port, "/", NULL, patience_ms, &reply, error);
     }
     if (status >= HTTP_FAILED)
         return error_set(error, -EIO, "Tika answers %d; see its log", status);
@@ -162,12 +163,23 @@ int command_health(const Settings *settings, Error *error) {
         return error_set(error, -ESRCH, "not healthy: no Tika runs from %s", directory);
 
     uint64_t port = settings->tika_port ?: json_number_at(tika, "port");
-    r = ask_for_name(port, error);
+    r = ask_for_name(port, PATIENCE_MS, error);
     if (r == -ENOPROTOOPT)
         r = judge_by_forks(tika, error);
     else if (r >= 0 && !parse_is_needless(tika, directory))
         r = parse_a_word(port, error);
     return r < 0 ? error_context(error, r, "not healthy") : STATUS_DONE;
+}
+
+int health_without_parse(const Settings *settings, const json_t *status, Error *error) {
+    int r = command_ready(settings, error);
+    if (r < 0 || !json_is_true(json_object_get(status, "running")) ||
+        !json_is_true(json_object_get(status, "seesTika")))
+        return r;
+    if (is_known_to_be_down(status))
+        return error_set(error, -ESRCH, "no Tika runs");
+    r = ask_for_name(json_number_at(status, "port"), BRIEF_PATIENCE_MS, error);
+    return r == -ENOPROTOOPT ? judge_by_forks(status, error) : r;
 }
 
 int command_drain(const Settings *settings, Error *error) {

@@ -120,6 +120,11 @@ int command_status(const Settings *settings, Error *error) {
     json_auto_t *status = socket_ask(directory) ?: status_load(directory) ?: status_of_plan(directory);
     if (!status)
         return error_set(error, -ENOENT, "no sizer runs on %s, and none has left a plan that can be read", directory);
+    Error problem = {0};
+    if (health_without_parse(settings, status, &problem) < 0) {
+        AUTO_FREE char *printable = str_printable(problem.text);
+        json_object_set_new(status, "unhealthy", json_string(printable));
+    }
     if (settings->json)
         report_json(status);
     else

@@ -26,3 +26,6 @@ int become(char *const *words);
 
 /* What write and exec share: reads the config, and makes the daemon's one update. */
 int write_once(Daemon *daemon, Error *error);
+
+/* Fails where `health` would, by all that can be told without starting a fork. One that cannot start is a finding. */
+int health_without_parse(const Settings *settings, const json_t *status, Error *error);

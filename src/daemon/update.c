@@ -41,6 +41,11 @@ bool daemon_queues(const Daemon *daemon) {
            (daemon->kind != DAEMON_FOR_EXEC || choices->version.full);
 }
 
+int daemon_load_config(Daemon *daemon, Error *error) {
+    daemon->setup->pages_wait = daemon_queues(daemon);
+    return setup_load_config(daemon->setup, daemon->options.output_dir, error);
+}
+
 Daemon *daemon_new(DaemonKind kind, const DaemonOptions *options, const Sources *sources, Setup *setup) {
     Daemon *daemon = calloc(1, sizeof *daemon);
     if (!daemon)
@@ -255,6 +260,7 @@ static void look_at_tika(Daemon *daemon, const Gathered *gathered) {
                                                          : RECYCLING_ON;
     review_running(tika, &daemon->setup->config, daemon->options.output_dir, &snapshot->findings);
     review_fit(tika, &snapshot->request, &snapshot->plan, recycling, &snapshot->findings);
+    review_running_version(daemon->setup, &snapshot->findings);
 }
 
 /* plan.json goes last, as it marks the set complete and holds the findings about what runs. */

@@ -53,6 +53,8 @@ Strings fork_argfile_args(const Rendering *rendering, const Plan *plan) {
     Strings arguments = size_args(plan, plan->fork_initial_heap_bytes, plan->fork_ceiling_bytes, plan->fork_cpus);
     add_soft_heap(&arguments, plan->fork_soft_heap_bytes);
     add_collector(&arguments, rendering);
+    if (plan->fork_cache_bytes)
+        strings_add(&arguments, CACHE_OPTION "%ju", (uintmax_t)plan->fork_cache_bytes);
     if (plan->thrifty_forks && !user_rules_out_collector(rendering->config))
         collector_add_thrift(&arguments, plan->fork_ceiling_bytes);
     return arguments;

@@ -29,6 +29,9 @@
 /* Single PDFs take hundreds of MiB, and Tika's cache a quarter of the heap. */
 #define SMALL_HEAP_BYTES (512 * MIB)
 
+/* From Tika 4.1, a fork's cache may take this part of its heap. */
+#define CACHE_HEAP_DIVISOR 4
+
 /* Where even the floor is most of the limit, a fork gets what Tika gives a single one. */
 #define TINY_LIMIT_HEAP_PERCENT 60
 

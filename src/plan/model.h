@@ -55,6 +55,7 @@ typedef struct {
     uint64_t cpus;
     bool shared_heap;     /* ZGC keeps its heap in shared memory, where the guard cannot tell whose it is */
     bool tunes_collector; /* another collector than G1, or a ratio of free heap */
+    bool sets_cache;      /* the budget of Tika's cache */
 } JvmSizes;
 
 typedef enum {
@@ -84,6 +85,8 @@ typedef struct {
     bool has_payload_limits; /* this Tika knows the next two, and the user's values could be read */
     uint64_t max_payload_bytes;
     uint64_t max_inline_bytes; /* plus one, as 0 is a value */
+
+    bool cache_follows_heap; /* a fork's cache may take a part of its -Xmx, and the user has set no budget */
 
     JvmSizes fork;
     uint64_t parent_soft_heap_bytes;
@@ -173,7 +176,8 @@ typedef struct {
     uint64_t fork_soft_heap_bytes;
     uint64_t parent_soft_heap_bytes;
 
-    bool thrifty_forks; /* they keep little of their heap free */
+    uint64_t fork_cache_bytes; /* 0 leaves it to Tika */
+    bool thrifty_forks;        /* they keep little of their heap free */
 
     /* pipes.maxIpcPayloadBytes and pipes.maxInlineBytes, ours or the user's. 0 where Tika has no such limits. */
     uint64_t max_payload_bytes;

@@ -166,6 +166,8 @@ Plan plan_for_shape(const Request *request, Shape shape) {
     else
         has_floor = set_fixed_heaps(request, &plan);
     reconcile_options(request, &plan);
+    if (request->workload.cache_follows_heap && plan.fork_ceiling_bytes > plan.fork_heap_bytes)
+        plan.fork_cache_bytes = plan.fork_heap_bytes / CACHE_HEAP_DIVISOR;
     payload_set_limits(&request->workload, &plan);
     plan_account(&plan, policy);
     plan.fits = plan.fits && has_floor;

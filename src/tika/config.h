@@ -15,6 +15,7 @@ typedef struct {
     TikaVersion version;
     const ProcessEnv *env; /* resolves ${env:NAME} and finds argfiles */
     const char *plugins;   /* for a copy that has no plugin-roots; optional */
+    bool pages_wait;       /* for their turns at tesseract, while Tika's time for their document runs */
     bool override;         /* discard the user's count, heap and CPU count */
 } ConfigSource;
 

@@ -189,6 +189,21 @@ static void read_progress_timeout(const json_t *document, const ProcessEnv *env,
     read_number(&limits, "progressTimeoutMillis", INT64_MAX, &config->progress_ms, &(Error){0});
 }
 
+static json_t *object_made(json_t *object, const char *key) {
+    if (!member(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+/* At its deadline Tika drops the page in hand and those after it, and answers 200. throwOnDeadline makes that a failure
+ * only at /tika, and only if another embedded file follows. So our waits must have no deadline to spend. A parse that
+ * hangs still ends at progressTimeoutMillis. */
+static void lift_deadline(json_t *document) {
+    json_t *limits = object_made(object_made(document, "parse-context"), "timeout-limits");
+    if (!member(limits, "totalTaskTimeoutMillis") && !member(limits, "throwOnDeadline"))
+        json_object_set_new(limits, "totalTaskTimeoutMillis", json_integer(INT64_MAX));
+}
+
 /* Our limits must agree with a maxInlineBytes of the user's, so beside one that cannot be read we set none. */
 static void read_inline_limit(const Section *pipes, TikaVersion version, Workload *workload) {
     AUTO(text_free) Text text = {0};
@@ -262,6 +277,8 @@ int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config,
         judge_for_4_0(&server, memcmp(text->data, with_comments, read_length) != 0, config);
     if (source->plugins && !member(document, "plugin-roots"))
         json_object_set_new(document, "plugin-roots", json_string(source->plugins));
+    if (source->pages_wait && TIKAS[source->version].has_deadline && config->ocr != OCR_EXCLUDED)
+        lift_deadline(document);
     bool gaps[GAP_COUNT] = {
         [GAP_NUM_CLIENTS] = true,
         [GAP_JVM_ARGS] = true,

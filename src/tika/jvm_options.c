@@ -97,6 +97,7 @@ static int add_literal(JvmOptions *options, const char *argument, const char *fi
         options->sizes.shared_heap = str_after(argument, "-XX:+") != NULL;
 
     options->sizes.tunes_collector |= collector_is_tuned_by(argument);
+    options->sizes.sets_cache |= str_after(argument, CACHE_OPTION) != NULL;
 
     const Flag *flag = find_flag(argument);
     uint64_t value = 0;

@@ -5,6 +5,7 @@
 #include "proc/environment.h"
 
 #define VARIABLE_READ_LAST "_JAVA_OPTIONS"
+#define CACHE_OPTION "-Dtika.pipes.cacheMemoryBudgetBytes="
 
 /* Options taken in the JVM's order, in which a later one wins. */
 typedef struct {

@@ -21,11 +21,14 @@ const TikaFacts TIKAS[] = {
     [TIKA_4_EARLY] = {.name = "4.0 alpha or beta", .option = "4.0.0-beta", .has_json_config = true,
                       .default_clients = 4},
     [TIKA_4_0] = {.name = "4.0", .option = "4.0", .has_json_config = true, .has_payload_limits = true,
+                  .has_deadline = true,
                   .injects_heap = true, .caps_lone_fork = true},
     [TIKA_4_1] = {.name = "4.1 or later", .option = "4.1", .has_json_config = true, .has_payload_limits = true,
+                  .has_deadline = true, .has_cache = true,
                   .injects_heap = true, .caps_lone_fork = true, .caps_small_slice = true},
     [TIKA_4_3] = {.name = "4.1 or later", .option = "4.3", .has_json_config = true, .has_payload_limits = true,
-                  .has_server_settings = true, .injects_heap = true, .caps_lone_fork = true, .caps_small_slice = true},
+                  .has_deadline = true, .has_cache = true, .has_server_settings = true,
+                  .injects_heap = true, .caps_lone_fork = true, .caps_small_slice = true},
 };
 /* clang-format on */
 

@@ -19,6 +19,8 @@ typedef struct {
     const char *option;       /* as --tika-version takes it */
     bool has_json_config;     /* the sizer gives it a copy; an XML config is only read */
     bool has_payload_limits;  /* pipes.maxIpcPayloadBytes and pipes.maxInlineBytes */
+    bool has_deadline;        /* past totalTaskTimeoutMillis it answers 200 with the text that it has */
+    bool has_cache;           /* a fork keeps embedded files in up to a quarter of its -Xmx */
     bool has_server_settings; /* --serverSetting and its variables */
 
     /* What it does unaided. */

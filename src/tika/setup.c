@@ -40,6 +40,7 @@ int setup_load_config(Setup *setup, const char *output_dir, Error *error) {
         .version = choices->version.value,
         .env = &setup->env,
         .plugins = setup->plugins,
+        .pages_wait = setup->pages_wait,
         .override = choices->override_config,
     };
     AUTO(config_free) TikaConfig config = {0};
@@ -55,17 +56,46 @@ int setup_load_config(Setup *setup, const char *output_dir, Error *error) {
     return 0;
 }
 
+void setup_take_version(Setup *setup, TikaVersion of_jar) {
+    VersionChoice *version = &setup->choices.version;
+    /* 4 and latest name no release, and so agree with any Tika 4. */
+    bool agrees = version->value == of_jar || (version->value == TIKA_NEWEST && TIKAS[of_jar].has_json_config);
+    if (version->set && !agrees) {
+        version->corrected = true;
+        version->stated = version->value;
+    }
+    version->value = of_jar;
+}
+
+static void learn_running_version(Setup *setup, TikaVersion of_jar) {
+    Choices *choices = &setup->choices;
+    bool same_major = TIKAS[of_jar].has_json_config == TIKAS[choices->version.value].has_json_config;
+    if (choices->version.set && !same_major && !setup->doubt) {
+        setup->runs_another = true;
+        setup->running = of_jar;
+    } else if (!setup->has_command) {
+        setup->runs_another = false;
+    }
+    /* The guard must know what it guards, also where the command did not tell. */
+    bool was_misled = setup->has_command && (setup->doubt || setup->runs_another);
+    if (!was_misled || of_jar == choices->version.value || (same_major && choices->config_path))
+        return;
+    choices->version.value = of_jar;
+    choices->config_path = NULL; /* it was read as that of the other release */
+    setup_load_config(setup, NULL, &(Error){0});
+}
+
 void setup_learn_from(Setup *setup, const char *root, const Process *tika) {
     AUTO(java_free) Java java = {0};
     if (!tika->pid || java_read_whole(root, tika, &java) < 0 || !java.main)
         return;
     setup->overrides = program_overrides(&java, &java.env);
-    /* The guard must know what it guards, also where the command did not tell. */
-    VersionChoice *version = &setup->choices.version;
-    TikaVersion before = version->value;
-    if (setup->doubt && !version->set && !setup->choices.config_path && program_takes_config(java.program) &&
-        program_version(&java, &java.env, &version->value) && version->value != before)
-        setup_load_config(setup, NULL, &(Error){0});
+    TikaVersion of_jar = TIKA_NEWEST;
+    bool may_differ = (setup->choices.version.set || setup->doubt) && !process_same(tika, &setup->examined);
+    if (may_differ && program_takes_config(java.program) && program_version(&java, &java.env, &of_jar)) {
+        setup->examined = *tika;
+        learn_running_version(setup, of_jar);
+    }
 }
 
 static bool overridden(Override override, bool configured) {
@@ -109,6 +139,7 @@ static void take_jvm_options(const Setup *setup, Request *request) {
 
     request->policy.fork_off_heap_bytes = jvm_off_heap_bytes(&fork);
     request->policy.parent_off_heap_bytes = MODES[workload->mode].parent_relays ? jvm_off_heap_bytes(&parent) : 0;
+    workload->cache_follows_heap = TIKAS[setup->choices.version.value].has_cache && !fork.sets_cache;
     workload->fork.shared_heap = fork.shared_heap;
 }
 

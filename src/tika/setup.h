@@ -7,8 +7,10 @@
 typedef struct {
     bool set;
     TikaVersion value;
-    bool known; /* from the option, from TIKA_VERSION or from Tika's jars */
-    bool full;  /* Tika will find tesseract, by the tag of its image or by its PATH */
+    bool known;     /* from the option, from TIKA_VERSION or from Tika's jars */
+    bool corrected; /* Tika's jar is of another release than the option states, and `value` is the jar's */
+    TikaVersion stated;
+    bool full; /* Tika will find tesseract, by the tag of its image or by its PATH */
 } VersionChoice;
 
 typedef struct {
@@ -32,6 +34,7 @@ typedef enum {
     DOUBT_NONE,
     DOUBT_COMMAND, /* no java command can be read */
     DOUBT_PROGRAM, /* its JVM runs no server of Tika 2 or later */
+    DOUBT_NO_JAR,
     DOUBT_VERSION,
     DOUBT_CONFIG, /* Tika 4 cannot be given ours */
     DOUBT_TWO_CONFIGS,
@@ -44,10 +47,14 @@ typedef struct {
     bool has_command; /* under exec */
     StartCommand command;
     Doubt doubt;
+    bool runs_another; /* the Tika that runs has started from files for another major release */
+    TikaVersion running;
+    Process examined; /* the last Tika whose jars were read */
     char *plugins;
     Overrides overrides; /* from that command, or from the running Tika's, and the variables */
     Platform platform;
     bool guard_possible;
+    bool pages_wait;      /* as in ConfigSource */
     char *usual_temp_dir; /* Tika's /tmp as we reach it; NULL if it is in another container */
 } Setup;
 
@@ -56,6 +63,9 @@ void setup_free(Setup *setup);
 /* Reads the config, which the files in `output_dir`, if there is one, must not replace. On failure the one read before
  * stays. */
 int setup_load_config(Setup *setup, const char *output_dir, Error *error);
+
+/* Takes the version that Tika's jar has, whatever an option or a variable says. */
+void setup_take_version(Setup *setup, TikaVersion of_jar);
 
 /* Takes the overrides that a running Tika was started with. They stand when it has gone. */
 void setup_learn_from(Setup *setup, const char *root, const Process *tika);

@@ -1,5 +1,6 @@
 #include "tika/wiring.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
@@ -49,7 +50,15 @@ static const char *config_in_variable(const Setup *setup, const char *output_dir
 /* Returns whether anything tells it. */
 static bool learn_version(Setup *setup, const char *config) {
     VersionChoice *version = &setup->choices.version;
-    if (version->set || program_version(&setup->command.java, &setup->env, &version->value) || version->known)
+    const Java *java = &setup->command.java;
+    TikaVersion of_jar = TIKA_NEWEST;
+    /* An application's own Tika jars need not be those of the server that it starts. */
+    bool jar_decides = !version->set || program_takes_config(java->program);
+    if (jar_decides && program_version(java, &setup->env, &of_jar)) {
+        setup_take_version(setup, of_jar);
+        return true;
+    }
+    if (version->set || version->known)
         return true;
     if (str_ends_with(config ?: "", ".xml"))
         version->value = TIKA_3;
@@ -121,6 +130,12 @@ static Doubt wire_tika_4(const Setup *setup, const char *named, const char *outp
                                                                                                      : DOUBT_CONFIG;
 }
 
+/* A script may yet fetch it, or change to its directory. */
+static bool jar_is_missing(const StartCommand *command) {
+    const char *main = command->java.main;
+    return main && str_ends_with(main, ".jar") && !command->source.length && access(main, F_OK) < 0 && errno == ENOENT;
+}
+
 static Doubt wire(Setup *setup, const char *output_dir, Strings *words) {
     Choices *choices = &setup->choices;
     const StartCommand *command = &setup->command;
@@ -139,6 +154,8 @@ static Doubt wire(Setup *setup, const char *output_dir, Strings *words) {
     Doubt doubt = DOUBT_NONE;
     if (!command->java.main)
         doubt = choices->version.set && tika_3 ? DOUBT_NONE : DOUBT_COMMAND;
+    else if ((!is_server || (!version_known && !stated)) && jar_is_missing(command))
+        doubt = DOUBT_NO_JAR;
     else if (!is_server)
         doubt = DOUBT_PROGRAM;
     else if (!version_known && !stated)

@@ -69,11 +69,33 @@ class TestVersion:
         assert place.ours not in place.exec(*command)
         assert (place.plan["mode"], codes(place.plan)) == ("watchdog", [])
 
-    def test_the_option_beats_the_jar_and_the_jar_the_images_variable(self, place):
+    def test_the_jar_beats_the_images_variable(self, place):
         place.exec(*TIKA_3, env={"TIKA_VERSION": "4.1.0"})
-        assert place.plan["mode"] == "watchdog"
-        place.exec(*TIKA_3, options=("--tika-version", 4))
-        assert place.plan["mode"] == "per-client"
+        assert (place.plan["mode"], codes(place.plan)) == ("watchdog", [])
+
+    @pytest.mark.parametrize(
+        ("command", "stated", "mode", "real"),
+        [
+            (TIKA_3, "4", "watchdog", "3"),
+            (TIKA_4, "3", "per-client", "4.0"),
+            (TIKA_4, "4.1", "per-client", "4.0"),
+        ],
+    )
+    def test_the_jar_beats_a_wrong_option_and_is_named(self, place, command, stated, mode, real):
+        arguments = place.exec(*command, options=("--tika-version", stated))
+        assert (place.plan["mode"], place.ours in arguments) == (mode, command == TIKA_4)
+        assert finding(place.plan, "likely-slip")["message"].endswith(f"the jar is Tika {real}")
+
+    @pytest.mark.parametrize("stated", ["4", "4.0.0", "latest"])
+    def test_an_option_that_agrees_with_the_jar_is_no_slip(self, place, stated):
+        place.exec(*TIKA_4, options=("--tika-version", stated))
+        assert codes(place.plan) == []
+
+    @pytest.mark.parametrize("jar", ["tika-server-standard.jar", "/none/server.jar"])
+    def test_a_missing_jar_is_named(self, place, jar):
+        place.exec("java", "-jar", jar)
+        found = finding(place.plan, "not-wired")
+        assert found["message"] == f"the command's jar, {jar}, does not exist" and "--" not in found["fix"]
 
     def test_each_port_is_a_server_with_a_heap_of_its_own(self, place):
         place.exec(*TIKA_3, "-p", "9990-9992")

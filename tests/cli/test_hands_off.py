@@ -144,6 +144,7 @@ def test_tika_1_keeps_its_heap_and_its_own_variable(place):
     ],
 )
 def test_a_jvm_that_is_not_known_for_a_server_of_some_version_is_left_alone(place, command, cause):
+    place.save(command[-1], "")
     place.assert_hands_off(command, cause)
 
 

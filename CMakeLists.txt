@@ -3,7 +3,7 @@ project(tika-sizer VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Sizes Apache Tika's JVMs to fit their container")
 
 option(WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
-option(STATIC_ONLY "Build only tika-sizer-static, which needs no library but jansson, expat and stb" OFF)
+option(STATIC_ONLY "Build only tika-sizer-static, which needs no library but jansson, expat, stb, llhttp and nettle" OFF)
 option(SANITIZE "Build with ASan and UBSan, with the unit tests and without the static program" OFF)
 option(FUZZ "Build the libFuzzer targets as well; needs clang, and implies SANITIZE" OFF)
 
@@ -20,9 +20,14 @@ find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat>=2.4)
 pkg_check_modules(STB REQUIRED stb)
+pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
+# Debian has llhttp only as sources, in node-llhttp. Elsewhere, set LLHTTP_DIR to an unpacked release of it.
+set(LLHTTP_DIR "" CACHE PATH "An unpacked release of llhttp, 8.1 or later")
+find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS ${LLHTTP_DIR}/src /usr/share/llhttp REQUIRED NO_DEFAULT_PATH)
+find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS ${LLHTTP_DIR}/include /usr/share/include/llhttp REQUIRED NO_DEFAULT_PATH)
 
 include_directories(src ${JANSSON_INCLUDE_DIRS} ${EXPAT_INCLUDE_DIRS})
-include_directories(SYSTEM ${STB_INCLUDE_DIRS})
+include_directories(SYSTEM ${STB_INCLUDE_DIRS} ${NETTLE_INCLUDE_DIRS} ${LLHTTP_INCLUDE_DIR})
 add_compile_definitions(_GNU_SOURCE TIKA_SIZER_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
                     -Wcast-qual -Wwrite-strings -Wvla -Wundef -fstack-protector-strong
@@ -38,22 +43,24 @@ else()
 endif()
 
 # The two programs differ only in these files.
-set(full_sources src/base/http_curl.c src/daemon/listener.c src/daemon/service_manager.c)
-set(static_sources src/base/http_plain.c src/daemon/without_libraries.c)
+set(full_sources src/base/http_curl.c src/daemon/service_manager.c)
+set(static_sources src/base/http_plain.c src/daemon/without_systemd.c)
 file(GLOB shared_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*/*.c)
 list(REMOVE_ITEM shared_sources ${full_sources} ${static_sources})
 add_library(shared STATIC ${shared_sources})
-target_link_libraries(shared Threads::Threads)
+add_library(llhttp STATIC ${LLHTTP_SOURCE_DIR}/llhttp.c ${LLHTTP_SOURCE_DIR}/api.c ${LLHTTP_SOURCE_DIR}/http.c)
+# Before version 9 it checks the ends of chunks only in its strict mode. Its warnings are not ours.
+target_compile_options(llhttp PRIVATE -w -O2 -DLLHTTP_STRICT_MODE=1)
+target_link_libraries(shared llhttp Threads::Threads)
 # stb_image lets the size in a PNM header overflow an int. A wrong size is only a wrong estimate, but it must be defined.
 set_source_files_properties(src/ocr/image.c PROPERTIES COMPILE_OPTIONS -fwrapv)
 
 if(NOT STATIC_ONLY)
   pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
   pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
-  pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
   add_executable(tika-sizer ${full_sources})
   target_link_libraries(tika-sizer shared PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::SYSTEMD PkgConfig::CURL
-                        PkgConfig::MICROHTTPD)
+                        PkgConfig::NETTLE)
 endif()
 
 if(SANITIZE OR FUZZ)
@@ -64,7 +71,9 @@ if(SANITIZE OR FUZZ)
   endif()
 else()
   add_executable(tika-sizer-static ${static_sources})
-  target_link_directories(tika-sizer-static PRIVATE ${JANSSON_STATIC_LIBRARY_DIRS} ${EXPAT_STATIC_LIBRARY_DIRS})
-  target_link_libraries(tika-sizer-static shared ${JANSSON_STATIC_LIBRARIES} ${EXPAT_STATIC_LIBRARIES} -static)
+  target_link_directories(tika-sizer-static PRIVATE ${JANSSON_STATIC_LIBRARY_DIRS} ${EXPAT_STATIC_LIBRARY_DIRS}
+                          ${NETTLE_STATIC_LIBRARY_DIRS})
+  target_link_libraries(tika-sizer-static shared ${JANSSON_STATIC_LIBRARIES} ${EXPAT_STATIC_LIBRARIES}
+                        ${NETTLE_STATIC_LIBRARIES} -static)
   include(cmake/packaging.cmake)
 endif()

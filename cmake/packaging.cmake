@@ -17,7 +17,7 @@ foreach(name tika-sizer tika-sizer-static)
 endforeach()
 install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static)
 # The static program holds these libraries' code, so their terms go with it.
-foreach(library libc6 libjansson4 libexpat1 libstb-dev)
+foreach(library libc6 libjansson4 libexpat1 libstb-dev libnettle8 node-llhttp)
   install(FILES /usr/share/doc/${library}/copyright RENAME copyright.${library} OPTIONAL
           DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static)
 endforeach()

@@ -34,6 +34,10 @@ static const struct {
     {"shrink_requests_total", {"shrinking", "requests"}, "How often a JVM was asked to give back its garbage."},
     {"shrink_freed_bytes_total", {"shrinking", "freedBytes"}, "What the JVMs gave back when asked."},
     {"async_documents_lost_total", {"asyncLost"}, "Documents whose fork the guard ended, and that may be of /async."},
+    {"requests_running", {"requests", "running"}, "Requests that Tika is parsing."},
+    {"requests_waiting", {"requests", "waiting"}, "Requests that wait in the gate."},
+    {"request_wait_seconds_total", {"requests", "waitSeconds"}, "How long requests have waited in the gate."},
+    {"request_reruns_total", {"requests", "reruns"}, "Requests that were lost and sent to Tika again."},
 };
 /* clang-format on */
 
@@ -44,7 +48,7 @@ static void add_heading(Text *text, const char *name, const char *help) {
 
 /* Every label is a name of our own. */
 static const char *label_of(const char *name) {
-    return name[strspn(name, "abcdefghijklmnopqrstuvwxyz-")] ? "" : name;
+    return name[strspn(name, "abcdefghijklmnopqrstuvwxyz-0123456789")] ? "" : name;
 }
 
 static void add_values(Text *text, const json_t *status) {
@@ -108,6 +112,12 @@ Text render_metrics(json_t *status) {
     add_counters(&text, "fork_exits_total", "reason", json_object_get(status, "exits"), "Forks that have ended.");
     add_counters(&text, "guard_kills_total", "victim", json_object_get(status, "guardKills"),
                  "Processes that the guard has ended.");
+    const json_t *requests = json_object_get(status, "requests");
+    if (requests) {
+        add_counters(&text, "requests_total", "code", json_object_get(requests, "codes"), "Answers, by their status.");
+        add_counters(&text, "documents_failed_total", "reason", json_object_get(requests, "failed"),
+                     "Documents that have failed by themselves.");
+    }
     add_findings(&text, json_object_get(status, "findings"));
     return text;
 }

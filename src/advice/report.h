@@ -32,5 +32,5 @@ void report_json(json_t *document);
 /* The limits of a plan, ready to paste on each platform. */
 void report_settings(const Plan *plan);
 
-/* Without findings it takes 24 lines at most. */
+/* Without findings and failed documents it fits on one screen. */
 void report_status(const json_t *status);

@@ -7,7 +7,7 @@
 #include "base/loop.h"
 #include "base/quantity.h"
 
-enum { BAR_WIDTH = 40, ROWS = 8, LEAST_END_ROWS = 3 };
+enum { BAR_WIDTH = 40, ROWS = 8, LEAST_END_ROWS = 3, DOCUMENT_ROWS = 5 };
 
 static Label mib_at(const json_t *object, const char *key) {
     return label_mib(json_number_at(object, key));
@@ -88,6 +88,10 @@ static void print_processes(const json_t *processes, size_t rows, Mode mode) {
 }
 
 static void print_remedies(const json_t *status) {
+    const json_t *requests = json_object_get(status, "requests");
+    if (requests)
+        printf("  requests  %ju running, %ju waiting, %ju run again\n", (uintmax_t)json_number_at(requests, "running"),
+               (uintmax_t)json_number_at(requests, "waiting"), (uintmax_t)json_number_at(requests, "reruns"));
     const json_t *ocr = json_object_get(status, "ocr");
     const json_t *problem = json_object_get(json_object_get(status, "shrinking"), "problem");
     bool queue_in_use = json_number_at(ocr, "running") || json_number_value(json_object_get(ocr, "waitSeconds")) > 0;
@@ -101,14 +105,39 @@ static void print_remedies(const json_t *status) {
     }
 }
 
+static Label time_of(const json_t *event) {
+    time_t time = (time_t)min_u64(json_number_at(event, "time"), UINT32_MAX);
+    Label label;
+    strftime(label.text, sizeof label.text, "%m-%d %T", gmtime_r(&time, &(struct tm){0}));
+    return label;
+}
+
+static void print_failed_documents(const json_t *documents) {
+    size_t count = json_array_size(documents);
+    if (count)
+        report_heading("Failed documents, in UTC");
+    for (size_t i = 0; i < min_u64(count, DOCUMENT_ROWS); i++) {
+        const json_t *document = json_array_get(documents, i);
+        AUTO_FREE char *name = str_printable(json_string_value(json_object_get(document, "name")) ?: "(no name)");
+        AUTO_FREE char *details =
+            str_format("%s, from %s to %s", label_count(json_number_at(document, "bytes"), "byte").text,
+                       json_string_at(document, "client"), json_string_at(document, "path"));
+        AUTO_FREE char *safe_details = str_printable(details);
+        printf("  %s  %s: ", time_of(document).text, name);
+        print_string(json_object_get(document, "message"));
+        printf("\n    %s\n    SHA-256 ", safe_details);
+        print_string(json_object_get(document, "sha256"));
+        puts(json_object_get(document, "sha256") ? "" : "unknown");
+    }
+    if (count > DOCUMENT_ROWS)
+        printf("  and %zu more, which --json lists\n", count - DOCUMENT_ROWS);
+}
+
 static void print_ends(const json_t *ends, size_t rows) {
     report_heading("Recent ends, in UTC");
     for (size_t i = 0; i < rows; i++) {
         const json_t *end = json_array_get(ends, i);
-        time_t time = (time_t)min_u64(json_number_at(end, "time"), UINT32_MAX);
-        char when[32];
-        strftime(when, sizeof when, "%m-%d %T", gmtime_r(&time, &(struct tm){0}));
-        printf("  %s  pid %-8s%10s  ", when, label_number(json_number_at(end, "pid")).text,
+        printf("  %s  pid %-8s%10s  ", time_of(end).text, label_number(json_number_at(end, "pid")).text,
                mib_at(end, "peakBytes").text);
         print_string(json_object_get(end, "message"));
         if (json_number_at(end, "busyMillis") >= MS_PER_SECOND)
@@ -171,6 +200,7 @@ void report_status(const json_t *status) {
         print_processes(processes, ROWS - max_u64(end_rows, 1), mode_of(plan));
         print_remedies(status);
         print_ends(ends, end_rows);
+        print_failed_documents(json_object_get(status, "failed_documents"));
     }
     print_findings(json_object_get(status, "findings"), json_object_get(status, "unhealthy"));
     print_recommendation(json_object_get(status, "recommendation"), json_number_at(status, "watchedSeconds"));

@@ -4,6 +4,7 @@
 
 #include "advice/findings.h"
 #include "base/quantity.h"
+#include "gate/protocol.h"
 #include "guard/guard.h"
 #include "limits/gather.h"
 #include "ocr/queue.h"
@@ -98,3 +99,14 @@ void review_ocr(const OcrCounts *counts, uint64_t timeout_ms, Findings *findings
 
 /* Raises ocr-not-queued. `place_error` says why the stand-in is not in the directory, and is NULL if it is. */
 void review_unqueued(const Sample *sample, const Error *place_error, const char *output_dir, Findings *findings);
+
+/* The gate. */
+
+void review_ungated(Ungated cause, Findings *findings);
+void review_failed_listen(const Error *error, Findings *findings);
+
+/* Whether requests have lately been slower than the CPUs allow. */
+bool memory_holds_back(const GateCounts *counts, uint64_t page_lacked_room_ms, const Plan *plan);
+
+/* Raises requests-waiting, requests-turned-away, tika-unreachable and too-large. */
+void review_requests(const GateCounts *counts, bool lacks_memory, const Plan *plan, Findings *findings);

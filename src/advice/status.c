@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/loop.h"
 
-enum { SCHEMA = 1, DEFAULT_TIKA_PORT = 9998 };
+enum { SCHEMA = 1 };
 
 /* Most loads come round in a day. */
 #define ENOUGH_WATCHING_MS (MS_PER_SECOND * 24 * 3600)
@@ -41,19 +41,11 @@ static json_t *processes_to_json(const Sample *sample) {
     return array;
 }
 
-/* Of Tika 3's list of ports, this is the first. */
-static uint64_t port_of(const char *root, const Process *parent, uint64_t configured) {
-    AUTO(java_free) Java java = {0};
-    if (parent->pid)
-        java_read(root, parent, &java);
-    return strtoul(java_option(&java, "-p", "--port") ?: "", NULL, 10) ?: configured ?: DEFAULT_TIKA_PORT;
-}
-
-json_t *sample_to_json(const char *root, const Sample *sample, uint64_t configured_port) {
+json_t *sample_to_json(const Sample *sample, uint64_t port) {
     return json_pack("{si sb so so so so}", "schema", SCHEMA, "running", true, "time",
                      json_unsigned(clock_ms(CLOCK_REALTIME) / MS_PER_SECOND), "usedBytes",
                      json_unsigned(sample->use.used_bytes), "processes", processes_to_json(sample), "port",
-                     json_unsigned(port_of(root, &sample->parent.process, configured_port)));
+                     json_unsigned(port));
 }
 
 json_t *ocr_to_json(const OcrCounts *counts) {

@@ -6,8 +6,8 @@
 #include "ocr/queue.h"
 #include "running/ends.h"
 
-/* A new object with the part of it that a sample tells. `configured_port` is the config's, or 0. */
-json_t *sample_to_json(const char *root, const Sample *sample, uint64_t configured_port);
+/* A new object with the part of it that a sample tells. */
+json_t *sample_to_json(const Sample *sample, uint64_t port);
 
 /* A new object, for its member `ocr`. */
 json_t *ocr_to_json(const OcrCounts *counts);

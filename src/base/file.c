@@ -53,12 +53,18 @@ int file_write_fd(int fd, const char *bytes, size_t length) {
     return 0;
 }
 
-void descriptors_close_all_but(int kept, int also_kept) {
-    int last = kept > also_kept ? kept : also_kept;
-    for (int fd = STDERR_FILENO + 1; fd < last; fd++)
-        if (fd != kept && fd != also_kept)
+void descriptors_close_all_but(const int *kept, size_t count) {
+    int last = STDERR_FILENO;
+    for (size_t i = 0; i < count; i++)
+        last = kept[i] > last ? kept[i] : last;
+    for (int fd = STDERR_FILENO + 1; fd < last; fd++) {
+        bool is_kept = false;
+        for (size_t i = 0; i < count; i++)
+            is_kept |= kept[i] == fd;
+        if (!is_kept)
             close(fd);
-    closefrom(last > STDERR_FILENO ? last + 1 : STDERR_FILENO + 1);
+    }
+    closefrom(last + 1);
 }
 
 int epoll_add(int events, int fd) {

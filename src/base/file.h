@@ -16,8 +16,8 @@ int file_read_small(const char *directory, const char *name, Text *content);
 
 int file_write_fd(int fd, const char *bytes, size_t length);
 
-/* Closes every descriptor but the three standard ones and these two, which may be -1. */
-void descriptors_close_all_but(int kept, int also_kept);
+/* Closes every descriptor but the three standard ones and these, which may be negative. */
+void descriptors_close_all_but(const int *kept, size_t count);
 
 /* Adds a descriptor to an epoll set, for reading. */
 int epoll_add(int events, int fd);

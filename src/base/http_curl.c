@@ -1,6 +1,9 @@
 #include <curl/curl.h>
 #include <errno.h>
+#include <netdb.h>
+#include <string.h>
 
+#include "base/address.h"
 #include "base/cleanup.h"
 #include "base/http.h"
 #include "base/loop.h"
@@ -78,4 +81,15 @@ char *http_url_beside(const char *url, unsigned port, const char *path) {
     curl_free(joined);
     curl_url_cleanup(parts);
     return result;
+}
+
+/* Java prefers IPv4 too. */
+int address_look_up(const char *host, SocketAddress *resolved) {
+    struct addrinfo *found = NULL;
+    if (getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found) != 0 &&
+        getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = AF_INET6}, &found) != 0)
+        return -ENXIO;
+    memcpy(resolved, found->ai_addr, found->ai_addrlen);
+    freeaddrinfo(found);
+    return 0;
 }

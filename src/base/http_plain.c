@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
+#include "base/address.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/http.h"
@@ -54,4 +55,9 @@ int http_request(const HttpRequest *request, Text *reply, Error *error) {
 char *http_url_beside(const char *url, unsigned port, const char *path) {
     (void)url, (void)port, (void)path;
     return NULL;
+}
+
+int address_look_up(const char *host, SocketAddress *resolved) {
+    (void)host, (void)resolved;
+    return -ENOSYS;
 }

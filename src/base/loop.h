@@ -35,7 +35,7 @@ static inline uint64_t clock_now_ms(void) {
 }
 
 typedef struct {
-    struct pollfd fds[12];
+    struct pollfd fds[16];
     size_t count;
     uint64_t until_ms;
 } Wait;

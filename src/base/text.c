@@ -15,6 +15,13 @@ static void *resize(void *memory, size_t count, size_t size) {
     return resized;
 }
 
+void *memory_new(size_t size) {
+    void *memory = calloc(1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
 void *array_grow(void *items, size_t count, size_t item_size) {
     bool full = (count & (count - 1)) == 0; /* the capacity is the next power of two */
     return full ? resize(items, count ? count * 2 : 1, item_size) : items;
@@ -35,13 +42,19 @@ char *str_format(const char *format, ...) {
     return string;
 }
 
+/* U+0080 to U+009F, which a terminal obeys too. */
+static bool is_wide_control(const char *at) {
+    return (unsigned char)at[0] == 0xc2 && (unsigned char)at[1] < 0xa0;
+}
+
 char *str_printable(const char *string) {
     bool utf8 = str_is_utf8(string);
     Text text = {0};
     text_append(&text, "", 0);
     for (const char *at = string; *at; at++) {
         unsigned char byte = (unsigned char)*at;
-        if (byte < ' ' || byte == 0x7f || (byte > 0x7f && !utf8))
+        if (byte < ' ' || byte == 0x7f || (byte > 0x7f && !utf8) || is_wide_control(at) ||
+            (at > string && is_wide_control(at - 1)))
             text_add(&text, "\\x%02x", byte);
         else
             text_append(&text, at, 1);
@@ -100,11 +113,16 @@ bool str_is_utf8(const char *string) {
     return checked != NULL;
 }
 
+void text_reserve(Text *text, size_t capacity) {
+    if (capacity <= text->capacity)
+        return;
+    text->capacity = max_u64(capacity, text->capacity * 2);
+    text->data = resize(text->data, text->capacity, 1);
+    text->data[text->length] = '\0';
+}
+
 void text_append(Text *text, const char *bytes, size_t length) {
-    if (text->length + length >= text->capacity) {
-        text->capacity = max_u64(text->length + length + 1, text->capacity * 2);
-        text->data = resize(text->data, text->capacity, 1);
-    }
+    text_reserve(text, text->length + length + 1);
     memcpy(text->data + text->length, bytes, length);
     text->length += length;
     text->data[text->length] = '\0';

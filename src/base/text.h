@@ -17,6 +17,9 @@ typedef struct {
     size_t count;
 } Strings;
 
+/* Zeroed, for the caller to free. */
+__attribute__((returns_nonnull)) void *memory_new(size_t size);
+
 /* Makes room for item `count` of an array that only this function has grown. Returns the array. */
 __attribute__((returns_nonnull)) void *array_grow(void *items, size_t count, size_t item_size);
 
@@ -44,6 +47,7 @@ bool str_ends_with(const char *string, const char *suffix);
 bool str_is_utf8(const char *string);
 
 Text text_of(const char *string);
+void text_reserve(Text *text, size_t capacity);
 void text_append(Text *text, const char *bytes, size_t length);
 PRINTF_LIKE(2) void text_add(Text *text, const char *format, ...);
 /* The content, which is "" for a Text that nothing was added to. */

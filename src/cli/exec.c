@@ -92,7 +92,9 @@ static int size_and_become(const Settings *settings, const DaemonOptions *option
     findings_add_all(&daemon->standing, settings->typos);
     bool has_parent_args = wiring_prepare(&setup, options->output_dir, &words);
     daemon_dismiss_earlier(options->output_dir);
-    int r = write_once(daemon, error);
+    AUTO(strings_free) Strings moved = {0};
+    int r = daemon_load_config(daemon, error)
+                ?: gatekeeper_open(&daemon->gatekeeper, &setup, &words, &moved, error) ?: write_once(daemon, error);
     if (r != STATUS_DONE && options->private_dir)
         file_remove_all(options->output_dir, WITH_DIRECTORIES);
     if (r != STATUS_DONE)
@@ -101,9 +103,10 @@ static int size_and_become(const Settings *settings, const DaemonOptions *option
         daemon_start_beside(daemon);
 
     export_plan(daemon, has_parent_args);
-    words.items = array_grow(words.items, words.count, sizeof *words.items);
-    words.items[words.count] = NULL;
-    return become(words.items);
+    Strings *command = daemon->gatekeeper.moved.port ? &moved : &words;
+    command->items = array_grow(command->items, command->count, sizeof *command->items);
+    command->items[command->count] = NULL;
+    return become(command->items);
 }
 
 int command_exec(const Settings *settings, Error *error) {

@@ -17,7 +17,7 @@ static void print_overview(void) {
     printf(
         "\nExamples:\n  tika-sizer java -jar tika-server-standard.jar\n  tika-sizer status\n%s\n"
         "tika-sizer COMMAND --help lists a command's options; --version prints the version.\n"
-        "tika-sizer-static has no --listen, no Kubernetes API and no --tika-url.\n\n"
+        "tika-sizer-static has no Kubernetes API and no --tika-url.\n\n"
         "Exit status: 0 done, 1 a runtime failure, 2 bad usage or input, 3 a warning from check, status or --strict.\n",
         COMMANDS[0].examples);
 }

@@ -82,6 +82,10 @@ const Option OPTIONS[] = {
      "end one fork before the kernel ends them all, with elastic heaps (default: for exec)", SCOPE_VARIABLE},
     {GUARD, "fixed-heaps", &VALUE_SWITCH, FIELD(choices.policy.fixed_heaps), PLANNING & ~COMMAND_WRITE,
      "with --guard: keep the heaps that all fit at once", SCOPE_VARIABLE},
+    {GUARD, "gate", &VALUE_SWITCH, FIELD(choices.policy.gate), PLANNING & ~COMMAND_WRITE,
+     "with --guard: relay requests, and run a lost one again alone (default: for exec)", SCOPE_VARIABLE},
+    {GUARD, "gate-address", &VALUE_ADDRESS, FIELD(choices.gate_address), STAYING,
+     "have the gate listen there, and leave Tika where it is", SCOPE_VARIABLE},
     {GUARD, "ocr-queue", &VALUE_SWITCH, FIELD(daemon.ocr_queue), STAYING,
      "with --guard: start each tesseract only when there is room (default: true)", SCOPE_VARIABLE},
 

@@ -166,8 +166,8 @@ static int check_together(const Command *command, const Settings *settings, Erro
     if (command->id == COMMAND_EXEC && !policy->guard &&
         (settings->daemon.recycle_forks || settings->daemon.listen.port))
         return error_input(error, "--listen and --recycle-forks do not go with --guard=false");
-    if (!http_is_libcurl() && settings->daemon.listen.port)
-        return error_input(error, "tika-sizer-static has no --listen; use tika-sizer");
+    if (settings->choices.gate_address.port && !policy->guard)
+        return error_input(error, "--gate-address needs --guard");
     if (policy->fixed_heaps && !policy->guard)
         return error_input(error, "--fixed-heaps needs --guard; without the guard, heaps are always fixed");
     if (!http_is_libcurl() && (settings->sources.kube.container || settings->tika_url || settings->metrics_url))
@@ -181,6 +181,7 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
     Settings *settings = &invocation->settings;
     settings->sources.root = "";
     settings->choices.policy.guard = invocation->command->id == COMMAND_EXEC;
+    settings->choices.policy.gate = invocation->command->id & (COMMAND_EXEC | COMMAND_WATCH);
     settings->choices.version.value = TIKA_NEWEST;
     settings->daemon.ocr_queue = true;
     settings->choices.policy.external_bytes = UNLIMITED;

@@ -1,6 +1,7 @@
 /* The commands for probes and hooks: ready asks the files and the guard, health asks Tika too, and drain waits for it.
  */
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <syslog.h>
 
@@ -56,7 +57,9 @@ static json_t *look_at_tika(const char *directory, Sampler *own) {
     if (!target.scope.top.pid)
         tika_find("", directory, &target.scope.top, &(bool){false}, &(Error){0});
     sampler_look(own, &target, LOOK_THOROUGH);
-    return sample_to_json("", &own->sample, json_number_at(status, "port"));
+    Setup setup = {.choices.version.value = TIKA_NEWEST, .config.port = json_number_at(status, "port")};
+    setup_learn_from(&setup, "", &own->sample.parent.process);
+    return sample_to_json(&own->sample, setup_tika_address(&setup).port);
 }
 
 /* Whatever answers on the port then is another server. */
@@ -182,22 +185,45 @@ int health_without_parse(const Settings *settings, const json_t *status, Error *
     return r == -ENOPROTOOPT ? judge_by_forks(status, error) : r;
 }
 
+/* The gate then closes each connection after its next answer, so that a client which keeps one goes elsewhere. */
+static void tell_gate(const char *directory) {
+    pid_t daemon = socket_listener_pid(directory);
+    if (daemon > 0)
+        kill(daemon, SIGUSR1);
+}
+
+/* Returns a negative errno where they cannot be seen. */
+static int count_requests(const Settings *settings, const json_t *status) {
+    const json_t *requests = json_object_get(status, "requests");
+    if (requests) {
+        tell_gate(settings->daemon.output_dir);
+        return (int)json_number_at(requests, "unfinished");
+    }
+    uint64_t port = settings->tika_port ?: json_number_at(status, "port");
+    return is_known_to_be_down(status) ? 0 : connections_in_use((uint16_t)port, QUIET_MS);
+}
+
+/* The forks show work that no connection does: that of /async, and an answer that Tika 3 has begun to send. */
+static bool has_unseen_work(const json_t *status) {
+    bool gate_sees_all =
+        json_object_get(status, "requests") && json_number_at(json_object_get(status, "plan"), "pools") == 1;
+    return !gate_sees_all && any_fork(status, is_busy);
+}
+
 int command_drain(const Settings *settings, Error *error) {
     clock_sleep_ms(settings->delay_ms);
     uint64_t until_ms = clock_now_ms() + settings->timeout_ms;
     AUTO(sampler_free) Sampler *own = sampler_new("", NULL);
-    json_decref(look_at_tika(settings->daemon.output_dir, own)); /* it takes two looks to tell that a fork is idle */
+    /* It takes two looks to tell that a fork is idle, and that no client is only between two requests. */
     int in_use = 0;
-    for (bool at_work = true; at_work;) {
-        clock_sleep_ms(ACTIVITY_SAMPLE_MS);
+    for (int looks = 1, quiet_looks = 0;; looks++, clock_sleep_ms(ACTIVITY_SAMPLE_MS)) {
         json_auto_t *tika = look_at_tika(settings->daemon.output_dir, own);
-        bool has_none = is_known_to_be_down(tika);
-        in_use = has_none
-                     ? 0
-                     : connections_in_use((uint16_t)(settings->tika_port ?: json_number_at(tika, "port")), QUIET_MS);
-        /* The forks show work that no connection does: that of /async, and an answer that Tika 3 has begun to send. */
-        at_work = in_use > 0 || any_fork(tika, is_busy);
-        if (at_work && clock_now_ms() >= until_ms)
+        in_use = count_requests(settings, tika);
+        bool at_work = in_use > 0 || has_unseen_work(tika);
+        quiet_looks = at_work ? 0 : quiet_looks + 1;
+        if (quiet_looks == 2)
+            break;
+        if (at_work && looks > 1 && clock_now_ms() >= until_ms)
             return error_set(error, -ETIMEDOUT, "Tika is still at work, and --timeout has passed");
     }
     if (in_use < 0)

@@ -24,7 +24,7 @@ void help_print(const Command *command);
 /* Becomes the command in `words`, which end in NULL. If it cannot, it logs why and returns the shell's status. */
 int become(char *const *words);
 
-/* What write and exec share: reads the config, and makes the daemon's one update. */
+/* What write and exec share: makes the daemon's one update. */
 int write_once(Daemon *daemon, Error *error);
 
 /* Fails where `health` would, by all that can be told without starting a fork. One that cannot start is a finding. */

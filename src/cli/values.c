@@ -5,7 +5,6 @@
 
 #include "base/cleanup.h"
 #include "base/quantity.h"
-#include "daemon/listener.h"
 #include "limits/gather.h"
 #include "plan/constants.h"
 #include "tika/setup.h"
@@ -103,7 +102,6 @@ static bool read_address(const char *string, void *field) {
         return false;
     bool bracketed = *string == '[' && colon[-1] == ']';
     int length = (int)(colon - string) - (bracketed ? 2 : 0);
-    address->text = string;
     snprintf(address->host, sizeof address->host, "%.*s", length, string + bracketed);
     return (bracketed || !strchr(address->host, ':')) && read_port(colon + 1, &address->port);
 }

@@ -20,9 +20,7 @@ static int exit_status_of(int update) {
 int write_once(Daemon *daemon, Error *error) {
     /* A log reader that has gone must not end us, and Tika must not inherit that choice. */
     sighandler_t before = signal(SIGPIPE, SIG_IGN);
-    int r = daemon_load_config(daemon, error);
-    if (r == 0)
-        r = daemon_update_once(daemon, error);
+    int r = daemon_update_once(daemon, error);
     if (r == UPDATE_DONE)
         signal(SIGPIPE, before);
     return exit_status_of(r);
@@ -45,13 +43,16 @@ static Daemon *daemon_for(DaemonKind kind, const Settings *settings, Setup *setu
 int command_write(const Settings *settings, Error *error) {
     AUTO(setup_free) Setup setup = setup_for(COMMAND_WRITE, settings);
     AUTO(daemon_free) Daemon *daemon = daemon_for(DAEMON_FOR_WRITE, settings, &setup);
-    return write_once(daemon, error);
+    int r = daemon_load_config(daemon, error);
+    return r < 0 ? r : write_once(daemon, error);
 }
 
 int command_watch(const Settings *settings, Error *error) {
     AUTO(setup_free) Setup setup = setup_for(COMMAND_WATCH, settings);
     AUTO(daemon_free) Daemon *daemon = daemon_for(DAEMON_FOR_WATCH, settings, &setup);
     int r = daemon_load_config(daemon, error);
+    if (r == 0)
+        r = gatekeeper_open(&daemon->gatekeeper, &setup, NULL, NULL, error);
     return r < 0 ? r : exit_status_of(daemon_run(daemon, -1, error));
 }
 

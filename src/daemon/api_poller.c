@@ -21,7 +21,7 @@ enum {
 static void run_exchange(const ApiPoller *poller) {
     Exchange *exchange = poller->exchange;
     /* The lock must not outlive a killed daemon, nor the child a resolver that ignores the deadline. */
-    descriptors_close_all_but(-1, -1);
+    descriptors_close_all_but(NULL, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(EXCHANGE_MS / MS_PER_SECOND * 2);
 

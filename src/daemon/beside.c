@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <syslog.h>
@@ -46,6 +47,7 @@ static void take_over_from_daemon(void *context) {
     daemon->standing = lost->standing;
     daemon->command = lost->command;
     daemon->gather = lost->gather;
+    daemon->gatekeeper = gatekeeper_inherit(&lost->gatekeeper);
     daemon->announced = lost->announced;
     daemon->api.posted = lost->api.posted;
     daemon->api.posted.kills = 0;
@@ -53,9 +55,11 @@ static void take_over_from_daemon(void *context) {
 }
 
 /* It must hold open nothing of Tika's but the log, and get no signal that is meant for Tika. */
-static void detach(const Directory *directory) {
+static void detach(const Daemon *daemon) {
+    int kept[HELD_COUNT + 2] = {daemon->publisher.directory.fd, daemon->publisher.directory.lock};
+    memcpy(kept + 2, daemon->gatekeeper.sockets, sizeof daemon->gatekeeper.sockets);
     setsid();
-    descriptors_close_all_but(directory->fd, directory->lock);
+    descriptors_close_all_but(kept, COUNT_OF(kept));
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(null, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);
@@ -85,7 +89,7 @@ static int start(Daemon *daemon) {
     /* By way of a child that ends at once, so that Tika has no child that it does not know of. */
     pid_t between = fork();
     if (between == 0) {
-        detach(&daemon->publisher.directory);
+        detach(daemon);
         _exit(fork_daemon(daemon));
     }
     if (between < 0)
@@ -97,6 +101,11 @@ static int start(Daemon *daemon) {
 
 void daemon_start_beside(Daemon *daemon) {
     int r = start(daemon);
+    const GateCounts *counts = daemon->gatekeeper.counts;
+    if (counts && !counts->gate.pid) { /* Tika must then have its own port */
+        gatekeeper_give_up(&daemon->gatekeeper);
+        daemon->setup->choices.policy.gate = false;
+    }
     if (r < 0)
         give_up_guarding(daemon, r);
 }

@@ -21,6 +21,7 @@ enum {
     WITHOUT_PIDFD_MS = 250, /* between looks at whether the command still runs, where the kernel cannot tell us */
     SECOND_LOOK_MS = 20,
     TIKA_STOP_MS = 3000,
+    DRAINING_MS = 60000, /* after drain last said so, as no stop may follow */
 };
 
 typedef struct {
@@ -94,6 +95,9 @@ static void take_signals(Loop *loop) {
     for (int signal = 0; (signal = signals_take(loop->signals));) {
         if (signal == SIGCHLD) {
             monitor_check_guard(&loop->daemon->monitor);
+            gatekeeper_check(&loop->daemon->gatekeeper);
+        } else if (signal == SIGUSR1) {
+            loop->daemon->gatekeeper.orders.drains_until_ms = clock_now_ms() + DRAINING_MS;
         } else if (signal == SIGHUP) {
             reload(loop->daemon);
             loop->due_ms = 0;
@@ -119,13 +123,28 @@ static void take_changes(Loop *loop) {
     loop->limits_changed = true;
 }
 
-static void take_jvm_events(Daemon *daemon) {
-    AUTO(strings_free) Strings lines = jvm_events_read(daemon->jvm_events);
+static void take_jvm_events(Daemon *daemon, const Strings *lines) {
     monitor_look(&daemon->monitor);
-    for (size_t i = 0; i < lines.count; i++)
-        recorder_take_jvm_event(&daemon->monitor.recorder, &daemon->monitor.sample, lines.items[i]);
+    for (size_t i = 0; i < lines->count; i++)
+        recorder_take_jvm_event(&daemon->monitor.recorder, &daemon->monitor.sample, lines->items[i]);
     monitor_look(&daemon->monitor); /* which tells the guard */
     daemon->monitor.news = true;
+}
+
+/* Tells the gate what has been seen since the last update. */
+static void keep_gate(const Loop *loop, Wait *wait) {
+    Daemon *daemon = loop->daemon;
+    const Monitor *monitor = &daemon->monitor;
+    GateOrders *orders = &daemon->gatekeeper.orders;
+    Process parent = is_service(loop) ? (Process){0} : monitor->sample.parent.process;
+    Process keeper = loop->command_runs ? daemon->command : parent;
+    if (!process_same(&orders->keeper, &keeper))
+        orders->keeper = keeper;
+    orders->server = monitor->recorder.status_files[0].server;
+    orders->pages_wait = daemon->remedies.queue.counts.waiting > 0;
+    orders->ended_ms = monitor->recorder.ended_ms;
+    orders->end_reason = monitor->recorder.end_reason;
+    gatekeeper_prepare(&daemon->gatekeeper, daemon->options.output_dir, wait);
 }
 
 static Wait await_work(Loop *loop) {
@@ -133,7 +152,8 @@ static Wait await_work(Loop *loop) {
     Wait wait = {.until_ms = daemon->monitor.news ? 0 : min_u64(loop->due_ms, daemon->api.due_ms)};
     wait_for_fd(&wait, loop->signals);
     wait_for_fd(&wait, daemon->inotify.fd);
-    wait_for_fd(&wait, daemon->jvm_events);
+    wait_for_fd(&wait, daemon->gatekeeper.counts ? -1 : daemon->jvm_events); /* the gate must know first */
+    keep_gate(loop, &wait);
     wait_for_fd(&wait, daemon->status_socket);
     wait_for_fd(&wait, loop->command);
     if (loop->command_runs && loop->command < 0)
@@ -149,8 +169,12 @@ static Wait await_work(Loop *loop) {
 
 static void dispatch(Loop *loop, const Wait *wait) {
     Daemon *daemon = loop->daemon;
-    if (wait_woke_for(wait, daemon->jvm_events))
-        take_jvm_events(daemon);
+    AUTO(strings_free)
+    Strings lines = wait_woke_for(wait, daemon->jvm_events) ? jvm_events_read(daemon->jvm_events) : (Strings){0};
+    if (gatekeeper_dispatch(&daemon->gatekeeper, wait, &lines))
+        daemon->monitor.news = daemon->monitor.recorder.urgent = true;
+    if (lines.count)
+        take_jvm_events(daemon, &lines);
     monitor_dispatch(&daemon->monitor, wait);
     remedies_dispatch(&daemon->remedies, &daemon->monitor, wait);
     if (wait_woke_for(wait, loop->signals))
@@ -221,7 +245,7 @@ static int start(Loop *loop, Error *error) {
     signal(SIGPIPE, SIG_IGN); /* a log reader that has gone must not end the updates */
     signal(SIGXFSZ, SIG_IGN); /* nor a log file at its size limit */
     signal(SIGCHLD, SIG_DFL);
-    loop->signals = signals_open((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, 0});
+    loop->signals = signals_open((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, SIGUSR1, 0});
     if (loop->signals < 0)
         return error_system(error, loop->signals, "cannot start the daemon");
     loop->command_runs = daemon->command.pid && !process_gone("", &daemon->command);
@@ -229,13 +253,16 @@ static int start(Loop *loop, Error *error) {
 
     json_auto_t *stored = status_load(daemon->options.output_dir);
     daemon->monitor.recorder.record = record_from_json(stored);
+    gatekeeper_restore(&daemon->gatekeeper, stored);
+    if (!is_service(loop)) /* Tika is about to start behind it */
+        keep_gate(loop, &(Wait){0});
     daemon->stored_ms = clock_now_ms();
     daemon->looping = true;
     daemon->listener = (Listener){.status = status_for_listener, .context = daemon};
     int r = daemon->options.listen.port ? listener_start(&daemon->listener, &daemon->options.listen, error) : 0;
     if (r == 0 || is_service(loop))
         return r;
-    log_line(LOG_ERR, "%s", error->text); /* Tika is on its way, and needs its guard more than its metrics */
+    review_failed_listen(error, &daemon->standing); /* Tika is on its way, and needs its guard more than its metrics */
     return 0;
 }
 

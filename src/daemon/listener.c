@@ -1,133 +1,130 @@
 #include "daemon/listener.h"
 
 #include <errno.h>
-#include <microhttpd.h>
-#include <netdb.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "advice/metrics.h"
 #include "base/cleanup.h"
-#include "base/quantity.h"
+#include "base/file.h"
+
+#define REFUSAL_HEADERS "Content-Type: text/plain\r\nAllow: GET, HEAD\r\n"
+#define REFUSAL "tika-sizer serves GET /metrics\n"
 
 enum {
-    BACKLOG = 128,
-    MAX_REQUEST_BYTES = 16384,
-    IDLE_SECONDS = 10,
-    FRESH_MS = 1000, /* so that no number of scrapes makes the sizer look more often */
+    PATIENCE_MS = 10000,
+    FRESH_MS = 1000,           /* so that no number of scrapes makes the sizer look more often */
+    ANSWER_BYTES = 256 * 1024, /* room in the socket for the largest, which is sent in one call */
 };
 
-/* It takes over the text. */
-static struct MHD_Response *response_of(Text text, const char *type) {
-    struct MHD_Response *response = MHD_create_response_from_buffer(text.length, text.data, MHD_RESPMEM_MUST_FREE);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    return response;
+int listener_start(Listener *listener, const Address *address, Error *error) {
+    listener->socket = address_listen(address, error);
+    if (listener->socket < 0)
+        return error_context(error, listener->socket, "--listen");
+    setsockopt(listener->socket, SOL_SOCKET, SO_SNDBUF, &(int){ANSWER_BYTES}, sizeof(int));
+    listener->events = epoll_create1(EPOLL_CLOEXEC);
+    listener->scrapers = memory_new(MAX_SCRAPERS * sizeof(Scraper));
+    int r = epoll_add(listener->events, listener->socket);
+    return r < 0 ? error_system(error, r, "--listen") : 0;
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status) {
-    Text text = {0};
-    text_add(&text, "tika-sizer serves GET /metrics\n");
-    struct MHD_Response *response = response_of(text, "text/plain");
-    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
-    return result;
+static void drop(const Listener *listener, Scraper *scraper) {
+    if (scraper->due_ms) {
+        epoll_ctl(listener->events, EPOLL_CTL_DEL, scraper->fd, NULL);
+        close(scraper->fd);
+    }
+    message_free(&scraper->request);
+    *scraper = (Scraper){0};
 }
 
-/* To answer before any body has come makes the library read none, and close the connection afterwards. */
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url, const char *method,
-                              const char *version, const char *body, size_t *body_size, void **state) {
-    (void)version, (void)body, (void)body_size, (void)state;
-    Listener *listener = context;
-    if (!str_equal(url, "/metrics"))
-        return refuse(connection, MHD_HTTP_NOT_FOUND);
-    if (!str_equal(method, MHD_HTTP_METHOD_GET) && !str_equal(method, MHD_HTTP_METHOD_HEAD))
-        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED);
-    if (!listener->metrics || clock_now_ms() - listener->rendered_ms >= FRESH_MS) {
+static const char *fresh_metrics(Listener *listener) {
+    if (!listener->metrics.length || clock_now_ms() - listener->rendered_ms >= FRESH_MS) {
         json_auto_t *status = listener->status(listener->context);
-        MHD_destroy_response(listener->metrics);
-        listener->metrics = response_of(render_metrics(status), "text/plain; version=0.0.4; charset=utf-8");
+        text_free(&listener->metrics);
+        listener->metrics = render_metrics(status);
         listener->rendered_ms = clock_now_ms();
     }
-    return MHD_queue_response(connection, MHD_HTTP_OK, listener->metrics);
+    return listener->metrics.data;
 }
 
-/* At its own limit the library would stop accepting, and idle clients could then shut a scrape out. So the oldest
- * connection makes way long before that. */
-static void on_connection(void *context, struct MHD_Connection *connection, void **state,
-                          enum MHD_ConnectionNotificationCode code) {
-    (void)state;
-    Listener *listener = context;
-    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    size_t kept = 0;
-    for (size_t i = 0; i < listener->socket_count; i++)
-        if (listener->sockets[i] != fd)
-            listener->sockets[kept++] = listener->sockets[i];
-    if (code == MHD_CONNECTION_NOTIFY_STARTED && kept < COUNT_OF(listener->sockets))
-        listener->sockets[kept++] = fd;
-    listener->socket_count = kept;
-    for (size_t i = 0; i + MAX_CONNECTIONS < kept; i++)
-        shutdown(listener->sockets[i], SHUT_RDWR);
+static void answer(Listener *listener, Scraper *scraper) {
+    const Message *request = &scraper->request;
+    Asker asker = {.wants_no_body = request->asker.wants_no_body};
+    AUTO_FREE char *path = message_path(request);
+    const char *refusal = request->state == MESSAGE_HEAD_TOO_LARGE ? "431 Request Header Fields Too Large"
+                          : request->state > MESSAGE_WHOLE         ? "400 Bad Request"
+                          : !str_equal(path, "/metrics")           ? "404 Not Found"
+                          : request->parser.method != HTTP_GET && !asker.wants_no_body ? "405 Method Not Allowed"
+                                                                                       : NULL;
+    AUTO(text_free) Text text = {0};
+    if (refusal)
+        message_write_answer(&text, asker, refusal, REFUSAL_HEADERS, REFUSAL);
+    else
+        message_write_answer(&text, asker, "200 OK", "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\n",
+                             fresh_metrics(listener));
+    send(scraper->fd, text.data, text.length, MSG_NOSIGNAL);
+    shutdown(scraper->fd, SHUT_WR);
+    scraper->is_answered = true;
 }
 
-static void serve(Listener *listener) {
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    MHD_run(listener->server);
-    listener->due_ms = MHD_get_timeout(listener->server, &wait_ms) == MHD_YES ? clock_now_ms() + wait_ms : NEVER;
+/* What follows the head is read only so that a close does not reset the answer away. */
+static void read_request(Listener *listener, Scraper *scraper) {
+    char buffer[4096];
+    AUTO(text_free) Text unused = {0};
+    ssize_t length = recv(scraper->fd, buffer, sizeof buffer, 0);
+    if (length > 0 && !scraper->is_answered) {
+        message_read(&scraper->request, buffer, (size_t)length, &unused);
+        if (scraper->request.state != MESSAGE_HEAD)
+            answer(listener, scraper);
+    }
+    if (length == 0 || (length < 0 && errno != EAGAIN) || clock_now_ms() >= scraper->due_ms)
+        drop(listener, scraper);
+}
+
+/* The oldest connection makes way, so that idle clients cannot shut a scrape out. */
+static void accept_scraper(Listener *listener) {
+    int fd = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    Scraper *oldest = listener->scrapers;
+    for (Scraper *scraper = listener->scrapers; scraper < listener->scrapers + MAX_SCRAPERS; scraper++)
+        oldest = scraper->due_ms < oldest->due_ms ? scraper : oldest;
+    drop(listener, oldest);
+    *oldest = (Scraper){.fd = fd, .due_ms = clock_now_ms() + PATIENCE_MS};
+    message_begin_request(&oldest->request);
+    epoll_add(listener->events, fd);
+}
+
+static uint64_t next_due_ms(const Listener *listener) {
+    uint64_t due_ms = NEVER;
+    for (size_t i = 0; i < MAX_SCRAPERS; i++)
+        due_ms = min_u64(due_ms, listener->scrapers[i].due_ms ?: NEVER);
+    return due_ms;
 }
 
 void listener_prepare(const Listener *listener, Wait *wait) {
-    if (!listener->server)
+    if (!listener->scrapers)
         return;
     wait_for_fd(wait, listener->events);
-    wait_at_most_until(wait, listener->due_ms);
+    wait_at_most_until(wait, next_due_ms(listener));
 }
 
 void listener_serve(Listener *listener, const Wait *wait) {
-    if (listener->server && (wait_woke_for(wait, listener->events) || clock_now_ms() >= listener->due_ms))
-        serve(listener);
-}
-
-static int open_port(const char *host, const Address *address, Error *error) {
-    struct addrinfo *found = NULL;
-    int r = getaddrinfo(host, label_number(address->port).text, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (r != 0)
-        return error_input(error, "--listen %s: %s", address->text, gai_strerror(r));
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && found->ai_family == AF_INET6) /* so that :: takes IPv4 too */
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, BACKLOG) < 0) {
-        r = error_system(error, -errno, "--listen %s: cannot listen there", address->text);
-        close_fd(&fd);
-    }
-    freeaddrinfo(found);
-    return r < 0 ? r : fd;
-}
-
-int listener_start(Listener *listener, const Address *address, Error *error) {
-    int fd = open_port(*address->host ? address->host : "::", address, error);
-    if (fd == -EAFNOSUPPORT && !*address->host) /* a kernel without IPv6 */
-        fd = open_port("0.0.0.0", address, error);
-    if (fd < 0)
-        return fd;
-    /* clang-format off */
-    listener->server = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, listener,
-                                        MHD_OPTION_LISTEN_SOCKET, fd,
-                                        MHD_OPTION_CONNECTION_LIMIT, (unsigned)COUNT_OF(listener->sockets),
-                                        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)MAX_REQUEST_BYTES,
-                                        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-                                        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
-                                        MHD_OPTION_END);
-    /* clang-format on */
-    if (!listener->server)
-        return error_set(error, -EIO, "--listen %s: the HTTP server does not start", address->text);
-    listener->events = MHD_get_daemon_info(listener->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    serve(listener); /* only so does the library begin to watch its socket */
-    return 0;
+    if (!listener->scrapers || (!wait_woke_for(wait, listener->events) && clock_now_ms() < next_due_ms(listener)))
+        return;
+    accept_scraper(listener);
+    for (size_t i = 0; i < MAX_SCRAPERS; i++)
+        if (listener->scrapers[i].due_ms)
+            read_request(listener, &listener->scrapers[i]);
 }
 
 void listener_stop(Listener *listener) {
-    if (listener->server)
-        MHD_stop_daemon(listener->server);
-    MHD_destroy_response(listener->metrics);
+    if (!listener->scrapers)
+        return;
+    for (size_t i = 0; i < MAX_SCRAPERS; i++)
+        drop(listener, &listener->scrapers[i]);
+    free(listener->scrapers);
+    close_fd(&listener->socket);
+    close_fd(&listener->events);
+    text_free(&listener->metrics);
 }

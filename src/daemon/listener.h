@@ -1,29 +1,29 @@
-/* Serves /metrics, with libmicrohttpd inside the caller's loop. The static program has none. */
+/* Serves /metrics inside the caller's loop, with the gate's reader of HTTP. It never waits. */
 #pragma once
 
 #include <jansson.h>
 
-#include "base/error.h"
+#include "base/address.h"
 #include "base/loop.h"
+#include "gate/message.h"
 
-enum { MAX_CONNECTIONS = 32 };
+enum { MAX_SCRAPERS = 32 };
 
 typedef struct {
-    const char *text;
-    char host[256]; /* "" for every address */
-    uint64_t port;
-} Address;
+    int fd;
+    uint64_t due_ms; /* when it is dropped; 0 while the place is free */
+    bool is_answered;
+    Message request;
+} Scraper;
 
 typedef struct {
     json_t *(*status)(void *context); /* a new object, or NULL while there is none */
     void *context;
 
-    struct MHD_Daemon *server;
+    Scraper *scrapers; /* NULL until it listens */
+    int socket;
     int events;
-    uint64_t due_ms;
-    int sockets[2 * MAX_CONNECTIONS]; /* of the connections, oldest first */
-    size_t socket_count;
-    struct MHD_Response *metrics;
+    Text metrics;
     uint64_t rendered_ms;
 } Listener;
 

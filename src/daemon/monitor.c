@@ -15,6 +15,7 @@
 enum {
     RESTART_GAP_MS = 1000, /* a guard that dies sooner than this after its start is not started again at once */
     ANSWER_WAIT_MS = 1000,
+    MAX_HELD = 8,
 };
 
 static void end_guard(Monitor *monitor) {
@@ -36,7 +37,10 @@ void monitor_stop(Monitor *monitor) {
 
 static void become_guard(const Monitor *monitor, int link) {
     /* The lock, the sockets and the daemon's end of the link must all go when the daemon does. */
-    descriptors_close_all_but(link, -1);
+    int kept[MAX_HELD + 1] = {link};
+    size_t held_count = monitor->take_over ? min_u64(monitor->held_count, MAX_HELD) : 0;
+    memcpy(kept + 1, monitor->held, held_count * sizeof *kept);
+    descriptors_close_all_but(kept, held_count + 1);
     prctl(PR_SET_NAME, "tika-guard");
     int r = guard_run(monitor->root, link, &monitor->sample);
     close(link);

@@ -11,6 +11,8 @@ typedef struct {
     /* Optional. The guard's process calls it if the daemon dies, and exits when it returns. */
     void (*take_over)(void *context);
     void *context;
+    const int *held; /* descriptors that its process keeps open for that */
+    size_t held_count;
 
     GuardConfig config;
     Sample sample; /* the latest */

@@ -134,6 +134,10 @@ static void record_end(Recorder *recorder, const Fork *fork) {
     if (!reason_is_ordinary(end.reason) && end.reason != REASON_NO_START)
         end.busy_ms = activity_request_ms(&fork->activity, fork->gone_ms, !fork->killed);
     record_add_end(&recorder->record, &end);
+    if (end.reason != REASON_IDLE) {
+        recorder->ended_ms = fork->gone_ms;
+        recorder->end_reason = end.reason;
+    }
     recorder->record.exits[end.reason]++;
     recorder->unclaimed_kernel_kills -= end.reason == REASON_KERNEL;
     recorder->urgent |= reason_is_of_memory(end.reason);

@@ -32,6 +32,8 @@ typedef struct {
     const TikaConfig *tika_config;
 
     Record record;
+    uint64_t ended_ms; /* when the last fork ended that was not idle, and why */
+    Reason end_reason;
     Process failed; /* the last fork to throw OutOfMemoryError */
     uint64_t failed_ms;
     bool urgent;  /* a kill or a failure is not stored yet */

@@ -54,6 +54,7 @@ void remedies_dispatch(Remedies *remedies, Monitor *monitor, const Wait *wait) {
     Capacity capacity = {
         .cpus = remedies->cpus, .room_bytes = guard_room_bytes(config, &sample->use), .now_ms = clock_now_ms()};
     Admission admission = queue_give_turns(&remedies->queue, capacity, false);
+    remedies->lacked_room_ms = admission == ADMIT_NO_ROOM ? capacity.now_ms : remedies->lacked_room_ms;
     remedies->near = guard_is_near(config, &sample->use);
     Urgency urgency = admission != ADMIT_NOBODY ? SHRINK_NOW : remedies->near ? SHRINK_IF_NEAR : SHRINK_IF_IDLE;
     int failure = shrinker->failure;

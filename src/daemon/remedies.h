@@ -9,11 +9,12 @@
 typedef struct {
     Queue queue;
     Shrinker shrinker;
-    uint64_t cpus;       /* Tika's; the caller keeps it up to date */
-    bool placed;         /* the stand-in of this very program is in the directory */
-    Error place_error;   /* why not */
-    uint64_t stepped_ms; /* the time of the last sample that they acted on */
-    bool near;           /* the trip line, by that sample */
+    uint64_t cpus;           /* Tika's; the caller keeps it up to date */
+    bool placed;             /* the stand-in of this very program is in the directory */
+    Error place_error;       /* why not */
+    uint64_t stepped_ms;     /* the time of the last sample that they acted on */
+    bool near;               /* the trip line, by that sample */
+    uint64_t lacked_room_ms; /* when a page last waited for memory, though a CPU was free */
 } Remedies;
 
 /* Keeps the stand-in in the directory. */

@@ -61,11 +61,14 @@ Daemon *daemon_new(DaemonKind kind, const DaemonOptions *options, const Sources 
     daemon->inotify.fd = -1;
     daemon->status_socket = -EBADF;
     daemon->jvm_events = -1;
+    daemon->gatekeeper = NO_GATE;
     daemon->remedies.queue = QUEUE_CLOSED;
 
     Monitor *monitor = &daemon->monitor;
     monitor->root = kind == DAEMON_FOR_EXEC ? "" : sources->root;
     monitor->guards = setup->choices.policy.guard;
+    monitor->held = daemon->gatekeeper.sockets;
+    monitor->held_count = HELD_COUNT;
     monitor->recorder.root = monitor->root;
     monitor->recorder.config = &monitor->config;
     monitor->recorder.tika_config = &setup->config;
@@ -82,6 +85,7 @@ Daemon *daemon_new(DaemonKind kind, const DaemonOptions *options, const Sources 
 void daemon_free(Daemon **pointer) {
     Daemon *daemon = *pointer;
     listener_stop(&daemon->listener);
+    gatekeeper_free(&daemon->gatekeeper);
     api_poller_free(&daemon->api);
     monitor_stop(&daemon->monitor);
     remedies_free(&daemon->remedies);
@@ -128,6 +132,11 @@ static bool guard_is_blind(const Daemon *daemon, const Gathered *gathered) {
            (daemon->kind == DAEMON_FOR_WATCH && gathered_hiding(monitor->root, gathered) != HIDING_NONE);
 }
 
+static bool lacks_memory(const Daemon *daemon) {
+    const GateCounts *counts = daemon->gatekeeper.counts;
+    return counts && memory_holds_back(counts, daemon->remedies.lacked_room_ms, &daemon->snapshot.plan);
+}
+
 static void review_own_work(const Daemon *daemon, const Gathered *gathered, Findings *findings) {
     const Monitor *monitor = &daemon->monitor;
     review_sources(gathered, &daemon->gather.api, findings);
@@ -147,6 +156,9 @@ static void review_own_work(const Daemon *daemon, const Gathered *gathered, Find
     }
     if (daemon->start_failure)
         review_absent_guard(daemon->start_failure, findings);
+    review_ungated(daemon->setup->ungated, findings);
+    if (daemon->gatekeeper.counts)
+        review_requests(daemon->gatekeeper.counts, lacks_memory(daemon), &daemon->snapshot.plan, findings);
     findings_add_all(findings, &daemon->standing);
 }
 
@@ -156,6 +168,7 @@ static void make_plan(Daemon *daemon, const Gathered *gathered) {
     snapshot_free(&daemon->snapshot);
     daemon->snapshot = snapshot_plan(daemon->setup, &gathered->limits, guard_is_blind(daemon, gathered));
     daemon->limits_stale = gathered->failure != 0;
+    gatekeeper_configure(&daemon->gatekeeper, daemon->setup, &daemon->snapshot.plan, daemon->running, tika->pid != 0);
     review_own_work(daemon, gathered, &daemon->snapshot.findings);
 }
 
@@ -192,6 +205,7 @@ static void keep_listening(Daemon *daemon) {
     if (daemon_observes(daemon) && (daemon->jvm_events < 0 || !directory_has(directory, JVM_EVENTS_NAME, S_IFIFO))) {
         close_fd(&daemon->jvm_events);
         daemon->jvm_events = jvm_events_open(directory);
+        daemon->gatekeeper.orders.fifo_serial = clock_now_ms();
     }
     if (daemon->status_socket < 0 || !directory_has(directory, SOCKET_NAME, S_IFSOCK)) {
         int before = daemon->status_socket;
@@ -346,7 +360,8 @@ int daemon_update_once(Daemon *daemon, Error *error) {
 json_t *daemon_status(Daemon *daemon) {
     Monitor *monitor = &daemon->monitor;
     monitor_look(monitor);
-    json_t *status = sample_to_json(monitor->root, &monitor->sample, daemon->setup->config.port);
+    json_t *status = sample_to_json(&monitor->sample, setup_tika_address(daemon->setup).port);
+    gatekeeper_add_status(&daemon->gatekeeper, status);
     json_object_set_new(status, "seesTika", json_boolean(daemon_observes(daemon)));
     json_object_set_new(status, "sizesTika", json_boolean(!daemon->setup->doubt));
     json_object_set_new(status, "guarding", json_boolean(monitor_is_guarding(monitor)));

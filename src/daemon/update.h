@@ -7,6 +7,7 @@
 #include "advice/snapshot.h"
 #include "daemon/announce.h"
 #include "daemon/api_poller.h"
+#include "daemon/gatekeeper.h"
 #include "daemon/inotify.h"
 #include "daemon/listener.h"
 #include "daemon/monitor.h"
@@ -59,6 +60,7 @@ typedef struct {
     Recycler recycler;
     ApiPoller api;
     Listener listener;
+    Gatekeeper gatekeeper;
     uint64_t stored_ms;
 } Daemon;
 

@@ -25,6 +25,12 @@ int jvm_events_open(const Directory *directory) {
     unlinkat(directory->fd, JVM_EVENTS_NAME, 0);
     if (mkfifoat(directory->fd, JVM_EVENTS_NAME, 0600) < 0)
         return -errno;
+    return jvm_events_join(directory);
+}
+
+int jvm_events_join(const Directory *directory) {
+    if (!directory_has(directory, JVM_EVENTS_NAME, S_IFIFO))
+        return -ENOENT;
     int fifo = openat(directory->fd, JVM_EVENTS_NAME, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
     return fifo < 0 ? -errno : fifo;
 }

@@ -12,6 +12,9 @@ void jvm_events_add_options(Strings *options, const char *directory);
 /* Returns the FIFO, opened, in place of whatever had its name. The caller holds the directory's lock. */
 int jvm_events_open(const Directory *directory);
 
+/* Opens the one that is there. */
+int jvm_events_join(const Directory *directory);
+
 /* Only its owner can write to it, so it goes to the user of this directory of /proc. That may need root. */
 int jvm_events_give(int fifo, const char *tika_dir);
 

@@ -34,6 +34,7 @@ Budget budget_new(uint64_t memory_bytes, const Policy *policy, uint64_t clients)
     if (policy->guard)
         budget.reserve_bytes =
             max_u64(budget.reserve_bytes, round_down(memory_bytes, MIB) - budget_trip_bytes(memory_bytes));
+    budget.reserve_bytes += policy->gate ? GATE_BYTES : 0;
     budget.total_bytes = budget.external_bytes + budget.reserve_bytes;
     return budget;
 }

@@ -75,5 +75,8 @@
 /* One tesseract on a colour A4 page at 300 dpi, and 70% more for denser pages. */
 #define OCR_BYTES (256 * MIB)
 
+/* The gate with a thousand requests waiting. tests/bench/gate_cost.py measures it. */
+#define GATE_BYTES (16 * MIB)
+
 /* For the kernel's share, the page cache in use and whatever a measurement missed. */
 #define RESERVE_PPM 50000

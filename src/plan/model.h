@@ -115,6 +115,7 @@ typedef struct {
     uint64_t parent_off_heap_bytes;
     Reserve reserve;
     bool guard;
+    bool gate;
     bool fixed_heaps;
 } Policy;
 

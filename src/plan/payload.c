@@ -38,11 +38,15 @@ uint64_t payload_usual_limit_bytes(const Plan *plan) {
     return min_u64(min_u64(wanted_bytes, heap_bytes / LEAST_HEAP_PER_RESULT), DEFAULT_PAYLOAD_BYTES);
 }
 
-void payload_set_limits(const Workload *workload, Plan *plan) {
+void payload_set_limits(const Request *request, Plan *plan) {
+    const Workload *workload = &request->workload;
     if (!workload->has_payload_limits)
         return;
     uint64_t result_bytes = payload_usual_limit_bytes(plan);
-    uint64_t inline_bytes = min_u64(plan->shape.parent_heap_bytes / HEAP_PER_INLINE_UPLOAD, DEFAULT_INLINE_BYTES);
+    /* Behind the gate, no upload waits in the parent. */
+    uint64_t inline_bytes =
+        min_u64(request->policy.gate ? result_bytes * 9 / 10 : plan->shape.parent_heap_bytes / HEAP_PER_INLINE_UPLOAD,
+                DEFAULT_INLINE_BYTES);
 
     /* Tika does not start unless an inline upload leaves a tenth of the payload free. */
     if (workload->max_inline_bytes) {

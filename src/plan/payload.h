@@ -8,7 +8,7 @@
 #define DEFAULT_PAYLOAD_BYTES (100 * MIB)
 
 /* Fills in the plan's two payload limits. Its heaps must be set. */
-void payload_set_limits(const Workload *workload, Plan *plan);
+void payload_set_limits(const Request *request, Plan *plan);
 
 /* The largest result of any kind that a parent with this heap can pass on, and the heap for such a result. */
 uint64_t payload_held_bytes(uint64_t heap_bytes);

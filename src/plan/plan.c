@@ -168,7 +168,7 @@ Plan plan_for_shape(const Request *request, Shape shape) {
     reconcile_options(request, &plan);
     if (request->workload.cache_follows_heap && plan.fork_ceiling_bytes > plan.fork_heap_bytes)
         plan.fork_cache_bytes = plan.fork_heap_bytes / CACHE_HEAP_DIVISOR;
-    payload_set_limits(&request->workload, &plan);
+    payload_set_limits(request, &plan);
     plan_account(&plan, policy);
     plan.fits = plan.fits && has_floor;
     return plan;

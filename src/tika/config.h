@@ -37,10 +37,15 @@ typedef struct {
     uint64_t ocr_timeout_ms; /* for one page; 0 unless the config sets it */
     char *temp_dir;          /* pipes.tempDirectory */
     uint64_t port;           /* the first, where Tika 3 has several */
+    char host[256];          /* "" unless the config sets it */
+    bool hides_address;      /* its host or port is a placeholder that is not set here, or is wrong */
+    bool serves_tls;
     uint64_t metrics_port;
-    uint64_t idle_ms;     /* pipes.socketTimeoutMillis, after which a fork without work exits */
-    uint64_t progress_ms; /* progressTimeoutMillis, after which a document that makes none fails */
-    uint64_t max_files;   /* pipes.maxFilesProcessedPerProcess, after which Tika kills a fork */
+    uint64_t task_timeout_ms; /* Tika 3's taskTimeoutMillis */
+    uint64_t client_wait_ms;  /* pipes.maxWaitForClientMillis */
+    uint64_t idle_ms;         /* pipes.socketTimeoutMillis, after which a fork without work exits */
+    uint64_t progress_ms;     /* progressTimeoutMillis, after which a document that makes none fails */
+    uint64_t max_files;       /* pipes.maxFilesProcessedPerProcess, after which Tika kills a fork */
 
     /* Why this version of Tika would not start from the file as it is, and the way out. NULL if it would. */
     const char *refusal;

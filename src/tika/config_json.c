@@ -227,6 +227,17 @@ static void judge_for_4_0(const Section *server, bool has_comments, TikaConfig *
     }
 }
 
+static void read_address(const Section *server, TikaConfig *config) {
+    AUTO(text_free) Text host = {0};
+    Section tls = {.name = "tlsConfig", .object = member(server->object, "tlsConfig"), .env = server->env};
+    config->hides_address = read_number(server, "port", UINT16_MAX, &config->port, &(Error){0}) < 0;
+    config->hides_address |= spell(member(server->object, "host"), server->env, &host, &(Error){0}) < 0;
+    snprintf(config->host, sizeof config->host, "%s", text_str(&host));
+    if (read_boolean(&tls, "active", &config->serves_tls, &(Error){0}) < 0)
+        config->serves_tls = true;
+    read_number(server, "metricsPort", UINT16_MAX, &config->metrics_port, &(Error){0});
+}
+
 static int read_sections(const Section *pipes, const Section *server, const ConfigSource *source, TikaConfig *config,
                          Error *error) {
     Workload *workload = &config->workload;
@@ -235,9 +246,9 @@ static int read_sections(const Section *pipes, const Section *server, const Conf
     if (server->object && !json_is_object(server->object))
         return error_input(error, "server: must be an object");
 
-    /* The plan does not depend on the port, so a bad one is Tika's to refuse. */
-    read_number(server, "port", UINT16_MAX, &config->port, &(Error){0});
-    read_number(server, "metricsPort", UINT16_MAX, &config->metrics_port, &(Error){0});
+    read_address(server, config);
+    /* The plan does not depend on these, so a bad one is Tika's to refuse. */
+    read_number(pipes, "maxWaitForClientMillis", INT64_MAX, &config->client_wait_ms, &(Error){0});
     read_number(pipes, "socketTimeoutMillis", INT64_MAX, &config->idle_ms, &(Error){0});
     read_number(pipes, "maxFilesProcessedPerProcess", INT32_MAX, &config->max_files, &(Error){0});
     read_inline_limit(pipes, source->version, workload);

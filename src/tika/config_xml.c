@@ -89,6 +89,12 @@ static void on_end(void *context, const char *name) {
         strings_add(&config->resolved_jvm_args, "%s", content);
     else if (str_equal(reader->path.data, "/server/port"))
         take_ports(config, content);
+    else if (str_equal(reader->path.data, "/server/host"))
+        snprintf(config->host, sizeof config->host, "%s", content);
+    else if (str_equal(reader->path.data, "/server/tlsConfig/active"))
+        config->serves_tls = strcasecmp(content, "true") == 0;
+    else if (str_equal(reader->path.data, "/server/taskTimeoutMillis"))
+        config->task_timeout_ms = strtoull(content, NULL, 10);
     else if (str_equal(reader->path.data, "/server/noFork"))
         config->workload.no_watchdog = strcasecmp(content, "true") == 0;
     else if (reader->in_skip_ocr && strcasecmp(content, "true") == 0)

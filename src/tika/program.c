@@ -198,12 +198,34 @@ static const char *server_setting(const Java *java, const ProcessEnv *env, const
     return process_env_variable(env, variable);
 }
 
+/* Of Tika 3's list of ports, it has the first. */
+static Address address_of(const char *host, const char *port) {
+    Address address = {.port = strtoul(port ?: "", NULL, 10)};
+    snprintf(address.host, sizeof address.host, "%s", host ?: "");
+    return address;
+}
+
+static bool prefers_ipv4(const Java *java, const ProcessEnv *env) {
+    static const char OPTION[] = "-Djava.net.preferIPv4Stack=true";
+    return strings_contain(&java->jvm_args, OPTION) ||
+           strstr(process_env_variable(env, "JAVA_TOOL_OPTIONS") ?: "", OPTION) ||
+           strstr(process_env_variable(env, "JDK_JAVA_OPTIONS") ?: "", OPTION) ||
+           strstr(process_env_variable(env, VARIABLE_READ_LAST) ?: "", OPTION);
+}
+
 Overrides program_overrides(const Java *java, const ProcessEnv *env) {
     const Strings *words = &java->program_args;
     Overrides overrides = {
         .no_fork = strings_contain(words, "-noFork") || strings_contain(words, "--noFork"),
         .default_collector = java->main && !jvm_users_sizes(env, &(Strings){0}, STRETCH_ALL).tunes_collector,
         .ports = program_count_ports(java_option(java, "-p", "--port") ?: ""),
+        .prefers_ipv4 = prefers_ipv4(java, env),
+        .serves_tls = server_setting(java, env, "tlsConfig", "TIKA_SERVER_SETTING_TLS_CONFIG"),
+        .serves_metrics = java_option(java, "--metricsPort", "--metricsPort") ||
+                          server_setting(java, env, "metricsPort=", "TIKA_SERVER_SETTING_METRICS_PORT"),
+        .by_option = address_of(java_option(java, "-h", "--host"), java_option(java, "-p", "--port")),
+        .by_setting = address_of(server_setting(java, env, "host=", "TIKA_SERVER_SETTING_HOST"),
+                                 server_setting(java, env, "port=", "TIKA_SERVER_SETTING_PORT")),
     };
     const char *allow_pipes = server_setting(java, env, "allowPipes=", "TIKA_SERVER_SETTING_ALLOW_PIPES");
     const char *endpoints = server_setting(java, env, "endpoints=", "TIKA_SERVER_SETTING_ENDPOINTS");

@@ -1,6 +1,7 @@
 /* What a java command line tells of the Tika that it starts: its version, and what it adds to its config. */
 #pragma once
 
+#include "base/address.h"
 #include "tika/java.h"
 
 /* The releases of Tika that size themselves differently. */
@@ -45,6 +46,11 @@ typedef struct {
     Override allow_pipes;   /* from Tika 4.3 */
     Override both_pools;    /* from Tika 4.3: whether the endpoints need the sync pool and the async one */
     bool default_collector; /* its variables have been seen, and leave the collector alone */
+    bool prefers_ipv4;
+    bool serves_tls;
+    bool serves_metrics;
+    Address by_option;  /* -h and -p */
+    Address by_setting; /* from Tika 4.3 */
 } Overrides;
 
 /* Whether it is known to take its config as -c. */

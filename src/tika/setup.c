@@ -10,6 +10,8 @@
 #include "tika/jvm_options.h"
 #include "tika/names.h"
 
+enum { DEFAULT_PORT = 9998 };
+
 void setup_free(Setup *setup) {
     process_env_free(&setup->env);
     config_free(&setup->config);
@@ -174,4 +176,41 @@ Request setup_request(const Setup *setup, const Limits *limits, bool guard_blind
     request.guard_blind = guard_blind;
     request_drop_charges(&request, implies_ocr(setup));
     return request;
+}
+
+Address setup_tika_address(const Setup *setup) {
+    const Address *option = &setup->overrides.by_option;
+    Address setting =
+        TIKAS[setup->choices.version.value].has_server_settings ? setup->overrides.by_setting : (Address){0};
+    const char *host = *option->host ? option->host : *setting.host ? setting.host : setup->config.host;
+    Address address = {.port = option->port ?: setting.port ?: setup->config.port ?: DEFAULT_PORT};
+    host = str_equal(host, "*") ? "0.0.0.0" : *host ? host + (*host == '[') : "localhost";
+    snprintf(address.host, sizeof address.host, "%.*s", (int)strcspn(host, "]"), host);
+    return address;
+}
+
+Ungated setup_why_ungated(const Setup *setup) {
+    const TikaConfig *config = &setup->config;
+    const Java *java = &setup->command.java;
+    Address address = setup_tika_address(setup);
+    if (config->serves_tls || setup->overrides.serves_tls)
+        return UNGATED_TLS;
+    if (!MODES[config->workload.mode].has_pool && setup_wishes(setup).workload.pools > 1)
+        return UNGATED_PORTS;
+    if (setup->choices.gate_address.port) /* a Tika that is not seen yet may have any address */
+        return java->main && address_overlaps(&setup->choices.gate_address, &address) ? UNGATED_SAME_ADDRESS
+                                                                                      : UNGATED_NOT;
+
+    const char *named = java_option(java, "-c", "--config");
+    bool is_config_unread = named && !setup->choices.config_path && !str_equal(path_name(named), CONFIG_NAME);
+    bool is_server = java->program == PROGRAM_SERVER || java->program == PROGRAM_SERVER_PROCESS;
+    if (setup->doubt || !is_server || is_config_unread)
+        return UNGATED_COMMAND;
+    bool has_bad_port =
+        java_option(java, "-p", "--port") && !(setup->overrides.ports && setup->overrides.by_option.port);
+    if (config->hides_address || has_bad_port || address.port > UINT16_MAX)
+        return UNGATED_ADDRESS;
+    /* Its metrics listen on the server's host. */
+    return (config->metrics_port || setup->overrides.serves_metrics) && !address_is_loopback(&address) ? UNGATED_METRICS
+                                                                                                       : UNGATED_NOT;
 }

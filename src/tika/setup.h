@@ -27,6 +27,7 @@ typedef struct {
     Policy policy; /* its external_bytes is UNLIMITED unless set */
     Choice ocr;
     bool wired; /* the command itself gives Tika what exec exports */
+    Address gate_address;
 } Choices;
 
 /* Why exec leaves Tika to size itself. */
@@ -40,6 +41,17 @@ typedef enum {
     DOUBT_TWO_CONFIGS,
 } Doubt;
 
+/* Why there is no gate, though one is asked for. */
+typedef enum {
+    UNGATED_NOT,
+    UNGATED_COMMAND,
+    UNGATED_TLS,
+    UNGATED_PORTS,
+    UNGATED_ADDRESS,
+    UNGATED_METRICS,
+    UNGATED_SAME_ADDRESS,
+} Ungated;
+
 typedef struct {
     Choices choices;
     ProcessEnv env; /* whose variables and files the config is read with */
@@ -50,6 +62,7 @@ typedef struct {
     bool runs_another; /* the Tika that runs has started from files for another major release */
     TikaVersion running;
     Process examined; /* the last Tika whose jars were read */
+    Ungated ungated;
     char *plugins;
     Overrides overrides; /* from that command, or from the running Tika's, and the variables */
     Platform platform;
@@ -75,3 +88,9 @@ Request setup_wishes(const Setup *setup);
 
 /* The request for these limits, with as much of that as they have room for. */
 Request setup_request(const Setup *setup, const Limits *limits, bool guard_blind);
+
+/* Where Tika listens, by its options, its settings and its config. */
+Address setup_tika_address(const Setup *setup);
+
+/* As far as that shows before any word of the command is changed. */
+Ungated setup_why_ungated(const Setup *setup);

@@ -1,10 +1,12 @@
 #include "tika/wiring.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/quantity.h"
 #include "tika/names.h"
 
 #define CONFIG_VARIABLE "TIKA_CONFIG"
@@ -103,14 +105,19 @@ static bool replace_config(const Setup *setup, const char *named, const char *ou
 }
 
 /* A shell line takes the first word that follows it as its $0, which it may or may not pass on. */
-static bool add_config(const Setup *setup, bool with_name, const char *output_dir, Strings *words) {
+static Strings with_option(const Strings *words, bool with_name, const char *option, const char *value) {
     Strings trial = {0};
     strings_add_all(&trial, words);
     if (with_name)
         strings_add(&trial, "sh");
-    strings_add(&trial, "-c");
-    strings_add(&trial, "%s/%s", output_dir, CONFIG_NAME);
-    return try_words(setup, trial, output_dir, 2, words);
+    strings_add(&trial, "%s", option);
+    strings_add(&trial, "%s", value);
+    return trial;
+}
+
+static bool add_config(const Setup *setup, bool with_name, const char *output_dir, Strings *words) {
+    AUTO_FREE char *path = str_format("%s/%s", output_dir, CONFIG_NAME);
+    return try_words(setup, with_option(words, with_name, "-c", path), output_dir, 2, words);
 }
 
 static Doubt wire_tika_4(const Setup *setup, const char *named, const char *output_dir, Strings *words) {
@@ -190,4 +197,58 @@ bool wiring_prepare(Setup *setup, const char *output_dir, Strings *words) {
     strings_free(words);
     *words = longer;
     return true;
+}
+
+/* One of Tika's options, and the value that it is to have. */
+typedef struct {
+    const char *short_name;
+    const char *long_name;
+    const char *value;
+    size_t argument_count; /* that Tika then has */
+} Wish;
+
+/* Takes the trial's words if Tika gets the option from them. */
+static bool try_option(const Setup *setup, Strings trial, const Wish *wish, Strings *words) {
+    AUTO(start_command_free) StartCommand command = start_command_read(&trial, &setup->env);
+    bool works = str_equal(java_option(&command.java, wish->short_name, wish->long_name) ?: "", wish->value) &&
+                 command.java.program_args.count == wish->argument_count;
+    strings_free(works ? words : &trial);
+    *words = works ? trial : *words;
+    return works;
+}
+
+/* Tika takes the first of two, so a value must be replaced where it stands. In the stock images that is a shell line.
+ */
+static bool replace_value(const Setup *setup, const char *present, const Wish *wish, Strings *words) {
+    for (size_t i = words->count; *present && i-- > 1;) {
+        const char *word = words->items[i];
+        for (const char *at = word; (at = strstr(at, present)); at++) {
+            Strings trial = {0};
+            strings_add_all(&trial, words);
+            AUTO_FREE char *replaced =
+                str_format("%.*s%s%s", (int)(at - word), word, wish->value, at + strlen(present));
+            str_assign(&trial.items[i], replaced);
+            if (try_option(setup, trial, wish, words))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool set_option(const Setup *setup, Wish wish, Strings *words) {
+    AUTO(start_command_free) StartCommand command = start_command_read(words, &setup->env);
+    const char *present = java_option(&command.java, wish.short_name, wish.long_name);
+    wish.argument_count = command.java.program_args.count + (present ? 0 : 2);
+    if (present)
+        return replace_value(setup, present, &wish, words);
+    return try_option(setup, with_option(words, false, wish.short_name, wish.value), &wish, words) ||
+           try_option(setup, with_option(words, true, wish.short_name, wish.value), &wish, words);
+}
+
+bool wiring_move(const Setup *setup, const Address *address, const Strings *words, Strings *moved) {
+    Label port = label_number(address->port);
+    strings_add_all(moved, words);
+    return set_option(setup, (Wish){.short_name = "-p", .long_name = "--port", .value = port.text}, moved) &&
+           (address_is_loopback(&setup->overrides.by_option) ||
+            set_option(setup, (Wish){.short_name = "-h", .long_name = "--host", .value = address->host}, moved));
 }

@@ -7,3 +7,6 @@
  * it cannot be sure of that, it changes none, and says why in setup->doubt. Returns whether parent.args is now among
  * them. */
 bool wiring_prepare(Setup *setup, const char *output_dir, Strings *words);
+
+/* Fills *moved with words that have Tika listen at `address`, on loopback. Returns false if none can be found. */
+bool wiring_move(const Setup *setup, const Address *address, const Strings *words, Strings *moved);

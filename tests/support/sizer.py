@@ -20,12 +20,17 @@ _SETTINGS = (
     "NO_COLOR",
 )
 
+GATED = {"TIKA_SIZER_GATE": None}
+
 
 def environment(extra=None):
-    """This environment without anything that the sizer reads, and then `extra`."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)} | (
-        extra or {}
-    )
+    """This environment without anything that the sizer reads, and then `extra`.
+
+    The gate is off unless `extra` has GATED, as it would take this machine's port 9998 for a stand-in.
+    """
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+    merged = clean | {"TIKA_SIZER_GATE": "false"} | (extra or {})
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def run(*arguments, status=0, env=None, program=SIZER, wrapper=(), **options):

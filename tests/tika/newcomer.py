@@ -34,6 +34,7 @@ class Newcomer:
         (self.home / "bin").mkdir(parents=True)
         shutil.copy(STATIC, self.home / "bin/tika-sizer")
         self._env = {"PATH": f"{self.home}/bin:{os.environ['PATH']}", "JAVA_TOOL_OPTIONS": QUICK_START}
+        self._env |= sizer.GATED
         self._isolation = deployment.enter(isolated(deployment.folder, network=True))
         self._process, self._url = None, URL
         self.run(sys.executable, "-c", LOOPBACK_UP)

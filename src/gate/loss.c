@@ -1,0 +1,220 @@
+/* What follows when a run has ended: the answer goes to the client, or the request is run again, or it is named. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/quantity.h"
+#include "files/jvm_events.h"
+#include "gate/fate.h"
+#include "gate/state.h"
+#include "tika/status_file.h"
+
+enum {
+    RETRY_MS = 50,
+    LONGEST_REFUSAL_MS = 60000,
+    READY_MS = 5000,       /* Tika opens its port a moment before it has its endpoints, and answers 404 meanwhile */
+    REASON_WAIT_MS = 3000, /* the daemon knows a reason about a second after the end */
+    NOTICE_MS = 2000,      /* Tika 4 notices the end of a fork within this */
+    FAILED_JVM_MS = 15000, /* the guard ends a JVM that idles after OutOfMemoryError sooner */
+    DELAY_DIVISOR = 10,
+};
+
+void loss_take_jvm_events(Gate *gate) {
+    AUTO(strings_free) Strings lines = jvm_events_read(gate->jvm_events);
+    for (size_t i = 0; i < lines.count; i++) {
+        GateEvent event = {.kind = GATE_EVENT_JVM_LINE};
+        snprintf(event.line, sizeof event.line, "%s", lines.items[i]);
+        gate_tell(gate, &event);
+        pid_t pid = 0;
+        if (jvm_event_parse(lines.items[i], &pid) != JVM_EVENT_OUT_OF_MEMORY)
+            continue;
+        GateRequest *request = NULL;
+        TAILQ_FOREACH(request, &gate->turns, of_phase)
+        request->job.run.full_heaps += request->phase == PHASE_RUNNING;
+        gate->failed_jvm = gate_has_shared_jvm(gate) ? pid : 0;
+        gate->failed_jvm_busy_ms = gate->now_ms;
+    }
+}
+
+bool loss_is_in_progress(Gate *gate) {
+    if (gate->failed_jvm && !TAILQ_EMPTY(&gate->turns))
+        gate->failed_jvm_busy_ms = gate->now_ms;
+    if (gate->failed_jvm &&
+        (gate->now_ms >= gate->failed_jvm_busy_ms + FAILED_JVM_MS || (kill(gate->failed_jvm, 0) < 0 && errno == ESRCH)))
+        gate->failed_jvm = 0;
+    bool any_is_judged = false;
+    const GateRequest *request = NULL;
+    TAILQ_FOREACH(request, &gate->turns, of_phase)
+    any_is_judged |= request->phase == PHASE_JUDGING;
+    return gate->failed_jvm || (any_is_judged && gate_has_shared_jvm(gate));
+}
+
+/* 0 unless the answer is whole. */
+static unsigned status_of(const GateRequest *request) {
+    return request->answer.state == MESSAGE_WHOLE ? request->answer.parser.status_code : 0;
+}
+
+static bool can_run_again(const GateRequest *request) {
+    Kind kind = request->job.kind;
+    return (kind == KIND_PARSE || kind == KIND_QUERY) && request->client && !request->upload.has_gaps &&
+           !request->job.run.is_passed_on;
+}
+
+/* Tika 4 says what became of the fork, as in {"status":"OOM"}. */
+static bool tika_says(const GateRequest *request, const char *status) {
+    AUTO_FREE char *member = str_format("\"status\":\"%s\"", status);
+    return status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE && strstr(message_body(&request->answer), member);
+}
+
+static bool was_turned_away(const Gate *gate, const GateRequest *request) {
+    if (status_of(request) == HTTP_STATUS_NOT_FOUND)
+        return gate->up_since_ms && gate->now_ms < gate->up_since_ms + READY_MS && !request->upload.has_gaps &&
+               request->client && !request->job.run.is_passed_on;
+    return status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE && !gate->orders.serving.clients &&
+           !strstr(message_body(&request->answer), "\"status\"") && can_run_again(request) &&
+           gate->now_ms < (request->job.refused_ms ?: gate->now_ms) + LONGEST_REFUSAL_MS;
+}
+
+static void hold(Gate *gate, GateRequest *request) {
+    gate->retry_ms = gate->now_ms + RETRY_MS;
+    if (request->client)
+        line_join(gate, request);
+    else
+        request_set_phase(gate, request, PHASE_DONE);
+}
+
+static void fail(Gate *gate, GateRequest *request, const char *why) {
+    if (status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE && request->answer.body_bytes)
+        client_give_answer(gate, request);
+    else
+        client_refuse(gate, request, HTTP_STATUS_SERVICE_UNAVAILABLE, "%s", why);
+}
+
+static void run_again(Gate *gate, GateRequest *request, bool alone) {
+    if (!can_run_again(request)) {
+        fail(gate, request, "Tika ended under this request, which cannot be sent again");
+        return;
+    }
+    request->job.losses++;
+    request->job.runs_alone |= alone;
+    gate->counts->reruns++;
+    line_join(gate, request);
+}
+
+static bool has_passed_tika_3_timeout(const Gate *gate, const GateRequest *request) {
+    const Run *run = &request->job.run;
+    uint64_t timeout_ms = gate->orders.serving.timeout_ms;
+    AUTO_FREE char *own = message_header(&request->question, "X-Tika-Timeout-Millis");
+    parse_integer(own ?: "", &timeout_ms);
+    return !gate->orders.serving.clients && run->ended_ms - run->began_ms >= timeout_ms;
+}
+
+/* Returns false while more may be learnt. */
+static bool describe_loss(const Gate *gate, const GateRequest *request, Loss *loss) {
+    const Run *run = &request->job.run;
+    const GateOrders *orders = &gate->orders;
+    bool has_own_fork = !gate_has_shared_jvm(gate);
+    bool is_told = orders->ended_ms >= run->began_ms && orders->ended_ms + NOTICE_MS >= run->ended_ms;
+    *loss = (Loss){
+        .reason = is_told ? orders->end_reason : REASON_UNKNOWN,
+        .is_explained = true,
+        .had_company = run->had_company,
+        .was_overdue = tika_says(request, "TIMEOUT") || has_passed_tika_3_timeout(gate, request),
+        .was_delayed = run->delayed_ms > (run->ended_ms - run->began_ms) / DELAY_DIVISOR,
+        .earlier_losses = request->job.losses,
+    };
+    if (tika_says(request, "OOM") || tika_says(request, "TIMEOUT")) {
+        loss->reason = tika_says(request, "OOM") ? REASON_OUT_OF_MEMORY : REASON_TIMEOUT;
+        loss->had_own_heap = has_own_fork;
+        return true;
+    }
+    /* With several forks, the full heap may be another's, whose answer is about to say so. */
+    if (run->full_heaps && !(has_own_fork && run->had_company)) {
+        loss->reason = REASON_OUT_OF_MEMORY;
+        return true;
+    }
+    bool has_fork_failed = status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE;
+    if (has_own_fork && run->had_company && has_fork_failed)
+        return true;
+    loss->is_explained = is_told || has_fork_failed;
+    return (is_told && !run->full_heaps) || gate->now_ms >= run->ended_ms + REASON_WAIT_MS;
+}
+
+static bool is_lost(const GateRequest *request) {
+    const Run *run = &request->job.run;
+    return !status_of(request) || status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE || run->full_heaps ||
+           run->is_untrusted;
+}
+
+void loss_judge(Gate *gate, GateRequest *request) {
+    Loss loss;
+    if (!is_lost(request)) {
+        client_give_answer(gate, request);
+        return;
+    }
+    if (!describe_loss(gate, request, &loss))
+        return;
+    Fate fate = fate_of(&loss);
+    if (fate == FATE_RUN_AGAIN || fate == FATE_RUN_ALONE) {
+        request->job.lacked_memory = reason_is_of_memory(loss.reason);
+        run_again(gate, request, fate == FATE_RUN_ALONE);
+        return;
+    }
+    Reason reason = reason_is_ordinary(loss.reason) ? REASON_UNKNOWN : loss.reason;
+    if (fate == FATE_CULPRIT)
+        culprit_remember(gate, request);
+    culprit_report(gate, request, reason);
+    fail(gate, request, failure_words(reason));
+}
+
+/* A fork that has failed a request of its own has spoilt no other's answer. */
+static void account_for_full_heap(Gate *gate, const GateRequest *request) {
+    GateRequest *other = NULL;
+    TAILQ_FOREACH(other, &gate->turns, of_phase)
+    if (other != request && other->job.run.full_heaps)
+        other->job.run.full_heaps--;
+}
+
+static void conclude_parse(Gate *gate, GateRequest *request) {
+    Run *run = &request->job.run;
+    loss_take_jvm_events(gate); /* a JVM writes its line before it throws the error */
+    run->is_untrusted = gate->status_file >= 0 && status_file_read(gate->status_file) != EXIT_STATUS_UNKNOWN &&
+                        !process_gone("", &gate->orders.server);
+    if (run->full_heaps && !gate_has_shared_jvm(gate) && status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE)
+        account_for_full_heap(gate, request);
+
+    /* Tika 4's parent holds every result at once, and tells nobody when its heap runs out. */
+    if (status_of(request) == HTTP_STATUS_INTERNAL_SERVER_ERROR && gate->orders.serving.clients && run->had_company &&
+        can_run_again(request)) {
+        run_again(gate, request, true);
+        return;
+    }
+    if (is_lost(request))
+        request_set_phase(gate, request, PHASE_JUDGING);
+    loss_judge(gate, request);
+}
+
+void loss_conclude(Gate *gate, GateRequest *request) {
+    Job *job = &request->job;
+    job->run.ended_ms = gate->now_ms;
+    if (!job->run.has_connected) {
+        gate->down_since_ms = gate->down_since_ms ?: gate->now_ms;
+        hold(gate, request);
+        return;
+    }
+    if (was_turned_away(gate, request)) {
+        job->refused_ms = job->refused_ms ?: gate->now_ms;
+        hold(gate, request);
+        return;
+    }
+    gate->up_since_ms = status_of(request) ? 0 : gate->up_since_ms;
+    if (job->kind == KIND_PARSE)
+        conclude_parse(gate, request);
+    else if (status_of(request) || request_is_tunnel(request))
+        client_give_answer(gate, request);
+    else if (job->losses < MAX_BLAMELESS_LOSSES)
+        run_again(gate, request, false);
+    else
+        fail(gate, request, "Tika keeps ending under this request");
+}

@@ -26,6 +26,9 @@ RELATIONSHIP = f"{OOXML}/officeDocument/2006/relationships"
 # For LoadParser, which every server under test has.
 FILL_HEAP = b"%LOAD fill-heap"
 FILL_DIRECT_BUFFERS = b"%LOAD fill-direct"
+FILL_NATIVE = b"%LOAD fill-native"
+CRASH = b"%LOAD crash"
+HANG = b"%LOAD hang"
 
 
 def hold(path):

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
 import org.apache.tika.io.TikaInputStream;
 import org.apache.tika.metadata.Metadata;
 import org.apache.tika.mime.MediaType;
@@ -67,6 +68,8 @@ public class LoadParser implements Parser {
             }
             case "use-heap" -> useHeap(Integer.parseInt(words[2]));
             case "overflow" -> out.element("p", "" + new long[1 << 30].length); // and starves no other thread
+            case "crash" -> unsafe().putAddress(0, 0);
+            case "hang" -> hang();
             case "hold" -> holdWhileExists(Path.of(words[2]));
             default -> throw new IOException("unknown action " + words[1]);
         }
@@ -112,17 +115,26 @@ public class LoadParser implements Parser {
         return words.length > 2 ? Integer.parseInt(words[2]) : 4608;
     }
 
-    private static void leakNativeMemory(int mib) throws IOException {
+    private static Unsafe unsafe() throws IOException {
         try {
             Field field = Unsafe.class.getDeclaredField("theUnsafe");
             field.setAccessible(true);
-            Unsafe unsafe = (Unsafe) field.get(null);
-            for (int i = 0; i < mib; i++) {
-                unsafe.setMemory(unsafe.allocateMemory(1 << 20), 1 << 20, (byte) 1);
-            }
+            return (Unsafe) field.get(null);
         } catch (ReflectiveOperationException e) {
             throw new IOException(e);
         }
+    }
+
+    private static void leakNativeMemory(int mib) throws IOException {
+        Unsafe unsafe = unsafe();
+        for (int i = 0; i < mib; i++) {
+            unsafe.setMemory(unsafe.allocateMemory(1 << 20), 1 << 20, (byte) 1);
+        }
+    }
+
+    /** No interrupt ends this. */
+    private static void hang() {
+        new Semaphore(0).acquireUninterruptibly();
     }
 
     /** Like tesseract, these children would outlive their fork. Each holds 128 MiB, blocked on a full pipe. */

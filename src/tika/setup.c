@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "plan/constants.h"

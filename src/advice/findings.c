@@ -38,6 +38,7 @@ static const struct {
     [FINDING_POLLING_ONLY] = {"polling-only", LEVEL_NOTICE},
     [FINDING_GUARD_BLIND] = {"guard-blind", LEVEL_WARNING},
     [FINDING_GUARD_CANNOT_HELP] = {"guard-cannot-help", LEVEL_WARNING},
+    [FINDING_LIMIT_EXCEEDED] = {"limit-exceeded", LEVEL_WARNING},
     [FINDING_OCR_NOT_QUEUED] = {"ocr-not-queued", LEVEL_WARNING},
     [FINDING_OCR_TIMED_OUT] = {"ocr-timed-out", LEVEL_ERROR},
     [FINDING_LISTEN_FAILED] = {"listen-failed", LEVEL_WARNING},

@@ -25,8 +25,25 @@ static void review_memory(const uint64_t *failed_ms, const Request *request, uin
                       : "raise the limit as status recommends, or set that document aside");
 }
 
+/* The kernel would have killed Tika there, had it enforced this limit. An old peak may be of a higher one. */
+static void review_peak(const Record *record, const Request *request, uint64_t now_ms, Findings *findings) {
+    const Limit *limit = &request->limits.of[MEMORY];
+    if (limit->state != LIMIT_SET || record->load.used_bytes <= limit->usable.amount)
+        return;
+    findings_raise(findings, FINDING_LIMIT_EXCEEDED,
+                   str_format("Tika has held %s, and the limit is %s", label_mib(record->load.used_bytes).text,
+                              label_mib(limit->usable.amount).text),
+                   str_format("raise the limit as status recommends, and see that the guard is on and is never stopped "
+                              "or short of CPU"));
+    bool is_news = is_recent(record->over_limit_ms, now_ms);
+    findings_set_topic(findings, FINDING_LIMIT_EXCEEDED, is_news ? "recent" : "");
+    if (!is_news)
+        findings_soften(findings, FINDING_LIMIT_EXCEEDED);
+}
+
 void review_failures(const Record *record, const Request *request, uint64_t now_ms, Findings *findings) {
     const uint64_t *failed_ms = record->failed_ms;
+    review_peak(record, request, now_ms, findings);
     review_memory(failed_ms, request, now_ms, findings);
     if (is_recent(failed_ms[REASON_TIMEOUT], now_ms))
         raise_failure(findings, FINDING_FORK_TIMEOUT_RESTARTS, "a document has timed out",
@@ -37,6 +54,10 @@ void review_failures(const Record *record, const Request *request, uint64_t now_
     if (failed_ms[REASON_NO_START])
         findings_raise(findings, FINDING_FORK_CRASH_RESTARTS, str_format("no fork can start, so documents fail"),
                        str_format("look in Tika's log for a bad option in forkedJvmArgs, or a /tmp that is full"));
+    else if (is_recent(failed_ms[REASON_OCR], now_ms))
+        raise_failure(findings, FINDING_FORK_CRASH_RESTARTS,
+                      "the sizer has ended a JVM that would have answered without a scanned page",
+                      "find what kills tesseract, such as a lack of memory, or set that document aside");
     else if (is_recent(failed_ms[REASON_CRASH], now_ms) || is_recent(failed_ms[REASON_UNKNOWN], now_ms))
         raise_failure(findings, FINDING_FORK_CRASH_RESTARTS, "a fork has crashed or vanished",
                       "look in Tika's log at the time of its end, and set that document aside");

@@ -11,12 +11,34 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "plan/budget.h"
+#include "plan/constants.h"
 
 enum {
     RESTART_GAP_MS = 1000, /* a guard that dies sooner than this after its start is not started again at once */
     ANSWER_WAIT_MS = 1000,
     MAX_HELD = 8,
 };
+
+/* Twice what one thread was measured to touch. A JVM has at least a second thread to do it with, its collector's. */
+#define GROWTH_BYTES_PER_MS_AND_THREAD (4 * MIB)
+
+GuardConfig guard_config_for(const Request *request, const Plan *plan) {
+    Mode mode = plan->shape.mode;
+    uint64_t cores = divide_up(request->limits.of[CPU].usable.amount, MILLICORES_PER_CORE);
+    uint64_t threads = min_u64(cores, mode == MODE_WATCHDOG ? FEW_CLIENTS : shape_clients(plan->shape));
+    return (GuardConfig){
+        .target = {.mode = mode, .unlimited = request->limits.of[MEMORY].state != LIMIT_SET},
+        .limit_bytes = plan->memory_bytes,
+        .trip_bytes = plan->trip_bytes,
+        .share_bytes = plan->fork_heap_bytes + budget_fork_overhead_bytes(&plan->budget, plan->fork_heap_bytes) +
+                       plan->budget.external_bytes / plan->forks,
+        .fresh_bytes = JVM_OVERHEAD_BYTES + plan->fork_initial_heap_bytes,
+        .growth_bytes_per_ms = GROWTH_BYTES_PER_MS_AND_THREAD * max_u64(threads, 2),
+        .two_pools = plan->shape.pools > 1 && mode != MODE_WATCHDOG,
+        .parent_parses = request->workload.no_watchdog,
+    };
+}
 
 static void end_guard(Monitor *monitor) {
     if (!monitor->guard)
@@ -103,6 +125,7 @@ static void take_sample(Monitor *monitor, const Sample *sample) {
                      before->alive != sample->alive || !before->unqueued_ms != !sample->unqueued_ms;
     const uint64_t *no_start_ms = &monitor->recorder.record.failed_ms[REASON_NO_START];
     bool could_not_start = *no_start_ms;
+    monitor->news |= sample->peak_bytes > max_u64(before->peak_bytes, monitor->config.limit_bytes);
     recorder_take_sample(&monitor->recorder, before, sample);
     monitor->news |= could_not_start && !*no_start_ms;
     memcpy(&monitor->sample, sample, sample_size(sample));

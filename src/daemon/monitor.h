@@ -30,6 +30,9 @@ typedef struct {
     GuardCondition condition;
 } Monitor;
 
+/* The config for a Tika that runs with `plan`. The caller fills in its target's scope and cgroup. */
+GuardConfig guard_config_for(const Request *request, const Plan *plan);
+
 /* Passes the config on if it is news, to a guard that is started first if one is wanted and none runs. */
 void monitor_configure(Monitor *monitor, const GuardConfig *config);
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/loop.h"
 #include "daemon/announce.h"
 #include "tika/status_file.h"
@@ -12,12 +13,10 @@ enum {
     EVENT_LIFE_MS = 60000,
     KERNEL_KILL_LIFE_MS = 5000, /* the kernel counts a kill before its victim has gone */
     WORK_MS = 3000,             /* of CPU: more than a start and a health check take */
+    TIKA_IDLE_MS = 60000,       /* Tika's default */
 };
 
-/* Tika's defaults. */
-enum { TIKA_IDLE_MS = 60000, TIKA_PROGRESS_MS = 120000, TIKA_MAX_FILES = 10000 };
-
-static void note_failure(Recorder *recorder, Reason reason) {
+void recorder_note_failure(Recorder *recorder, Reason reason) {
     recorder->record.failed_ms[reason] = clock_now_ms();
     if (reason_is_of_memory(reason))
         raise_to(&recorder->record.load.failed_limit_bytes, recorder->config->limit_bytes);
@@ -41,7 +40,7 @@ void recorder_take_jvm_event(Recorder *recorder, const Sample *sample, const cha
         if (fork->weight.process.pid != note.pid)
             continue;
         if (note.event == JVM_EVENT_OUT_OF_MEMORY) {
-            note_failure(recorder, REASON_OUT_OF_MEMORY);
+            recorder_note_failure(recorder, REASON_OUT_OF_MEMORY);
             recorder->failed = fork->weight.process;
             recorder->failed_ms = clock_now_ms();
         }
@@ -87,35 +86,25 @@ static int exit_status_of(const Recorder *recorder, const Fork *fork) {
 
 static Evidence evidence_of(const Recorder *recorder, const Fork *fork) {
     const Activity *activity = &fork->activity;
-    const TikaConfig *config = recorder->tika_config;
-    Mode mode = recorder->config->target.mode;
-    bool woke_to_exit = activity->woke_ms && fork->gone_ms <= activity->woke_ms + EXITING_MS;
-    uint64_t idle_after_ms = woke_to_exit ? activity->slept_after_ms : activity->worked_after_ms;
     return (Evidence){
-        .tika_3 = mode == MODE_WATCHDOG,
+        .tika_3 = recorder->config->target.mode == MODE_WATCHDOG,
         .by_guard = fork->killed,
         .event = fork->stuck ? JVM_EVENT_OUT_OF_MEMORY : JVM_EVENT_NONE,
         .status = exit_status_of(recorder, fork),
         .kernel_killed =
             recorder->unclaimed_kernel_kills > 0 && fork->gone_ms <= recorder->kernel_killed_ms + KERNEL_KILL_LIFE_MS,
         .parent_gone = process_gone(recorder->root, &fork->parent),
-        .was_idle = woke_to_exit || !activity->busy,
-        .timed_out = mode == MODE_PER_CLIENT && fork->gone_ms >= idle_after_ms + (config->idle_ms ?: TIKA_IDLE_MS),
+        .idled_out = activity_idle_ms(activity, fork->gone_ms) >= (recorder->tika_config->idle_ms ?: TIKA_IDLE_MS),
         .starting = !activity->begun && fork->gone_ms < process_start_ms(&fork->weight.process) + LONGEST_START_MS,
-        .overdue = activity_request_ms(activity, fork->gone_ms, true) >= (config->progress_ms ?: TIKA_PROGRESS_MS) / 2,
     };
 }
 
-/* Tika 4 kills a fork that has had its fill of documents, and each of those takes at least two reads. */
-static bool may_be_worn(const Recorder *recorder, const Fork *fork) {
-    uint64_t max_files = recorder->tika_config->max_files ?: TIKA_MAX_FILES;
-    return status_may_be_of_kill(fork->status) &&
-           (recorder->config->target.mode == MODE_SHARED || fork->activity.reads / 2 >= max_files);
-}
-
-/* A kill by the guard has been judged already. */
-static bool is_failure(const Recorder *recorder, const Fork *fork, Reason reason) {
-    return reason == REASON_UNKNOWN ? !may_be_worn(recorder, fork) : !reason_is_ordinary(reason) && !fork->killed;
+/* Tika 4 itself kills a fork that has had its fill of documents, so a kill alone shows no failure. One by the guard has
+ * been judged already. */
+static bool is_failure(const Evidence *evidence, Reason reason) {
+    if (reason == REASON_UNKNOWN)
+        return evidence->tika_3 || !status_may_be_of_kill(evidence->status);
+    return !reason_is_ordinary(reason) && !evidence->by_guard;
 }
 
 static void record_end(Recorder *recorder, const Fork *fork) {
@@ -132,7 +121,7 @@ static void record_end(Recorder *recorder, const Fork *fork) {
     add_notes(recorder, fork, &evidence, &end);
     end.reason = ending_reason(&evidence);
     if (!reason_is_ordinary(end.reason) && end.reason != REASON_NO_START)
-        end.busy_ms = activity_request_ms(&fork->activity, fork->gone_ms, !fork->killed);
+        end.busy_ms = activity_busy_ms(&fork->activity, fork->gone_ms);
     record_add_end(&recorder->record, &end);
     if (end.reason != REASON_IDLE) {
         recorder->ended_ms = fork->gone_ms;
@@ -141,8 +130,8 @@ static void record_end(Recorder *recorder, const Fork *fork) {
     recorder->record.exits[end.reason]++;
     recorder->unclaimed_kernel_kills -= end.reason == REASON_KERNEL;
     recorder->urgent |= reason_is_of_memory(end.reason);
-    if (is_failure(recorder, fork, end.reason))
-        note_failure(recorder, end.reason);
+    if (is_failure(&evidence, end.reason))
+        recorder_note_failure(recorder, end.reason);
     if (!evidence.by_guard && !evidence.by_recycler && !fork->stuck) /* those have been logged already */
         announce_end(&end, recorder->config->target.mode);
 }
@@ -179,19 +168,22 @@ static void follow_fork(Recorder *recorder, const Fork *fork) {
     if (activity->begun && process_start_ms(&fork->weight.process) + 2 * (uint64_t)SETTLE_MS >= *no_start_ms)
         *no_start_ms = 0;
     if (activity_is_stuck(activity, fork->weight.bytes, 0))
-        note_failure(recorder, REASON_OUT_OF_MEMORY);
+        recorder_note_failure(recorder, REASON_OUT_OF_MEMORY);
 }
 
 void recorder_take_sample(Recorder *recorder, const Sample *before, const Sample *sample) {
     if (before->parent.process.pid)
         recorder->record.watched_ms += sample->taken_ms - before->taken_ms;
     raise_peaks(recorder, sample);
+    uint64_t most_bytes = sample->peak_bytes > before->peak_bytes ? sample->peak_bytes : sample->use.used_bytes;
+    if (most_bytes > recorder->config->limit_bytes)
+        recorder->record.over_limit_ms = clock_now_ms();
     if (sample->kernel_kills > before->kernel_kills) {
         bool recent = sample->taken_ms <= recorder->kernel_killed_ms + KERNEL_KILL_LIFE_MS;
         recorder->unclaimed_kernel_kills =
             (recent ? recorder->unclaimed_kernel_kills : 0) + sample->kernel_kills - before->kernel_kills;
         recorder->kernel_killed_ms = sample->taken_ms;
-        note_failure(recorder, REASON_KERNEL); /* whichever process it was */
+        recorder_note_failure(recorder, REASON_KERNEL); /* whichever process it was */
     }
     if (!process_same(&before->parent.process, &sample->parent.process))
         recorder->record.failed_ms[REASON_NO_START] = 0;
@@ -216,20 +208,33 @@ static uint64_t document_bytes_of(const char *root, const Kill *kill) {
     return *kill->document && stat(path, &file) == 0 && S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
 }
 
+/* Tika keeps a killed fork's temp files for a while or for good, and on a tmpfs they are memory. */
+static void remove_leftovers(const char *root, const Kill *kill) {
+    AUTO_FREE char *parent = process_dir(root, kill->victim.parent_pid);
+    AUTO_FREE char *paths = str_format("%s", kill->leftovers);
+    struct stat tika;
+    struct stat file;
+    for (char *rest = paths, *path = NULL; (path = strsep(&rest, "\n")) && *path;) {
+        AUTO_FREE char *reached = str_format("%s/root%s", parent, path);
+        if (stat(parent, &tika) == 0 && lstat(reached, &file) == 0 && file.st_uid == tika.st_uid)
+            file_remove_all(reached, KEEP_DIRECTORIES); /* Tika removes those */
+    }
+}
+
 void recorder_take_kill(Recorder *recorder, const Kill *kill) {
     Record *record = &recorder->record;
     Note note = {.pid = kill->victim.process.pid,
                  .lost_async = kill->pool != POOL_SYNC && !kill->idle,
                  .document_bytes = document_bytes_of(recorder->root, kill)};
     Role role = kill->rerun ? ROLE_CHILD : kill->victim.role;
-    kill_remove_leftovers(recorder->root, kill);
+    remove_leftovers(recorder->root, kill);
     AUTO_FREE char *words = announce_kill(kill, recorder->config, note.document_bytes);
     record->kills[role]++;
     record->lost_async += note.lost_async;
     if (!kill->rerun)
         kills_add(&recorder->kills, words);
     if (role == ROLE_FORK && !kill->idle) /* no other kill costs a request */
-        note_failure(recorder, kill->stuck ? REASON_OUT_OF_MEMORY : REASON_GUARD);
+        recorder_note_failure(recorder, kill->stuck ? REASON_OUT_OF_MEMORY : REASON_GUARD);
     if (role == ROLE_FORK) { /* its end is recorded when it has settled */
         add_note(recorder, note);
         return;

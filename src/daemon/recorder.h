@@ -56,3 +56,6 @@ void recorder_take_kill(Recorder *recorder, const Kill *kill);
 /* Takes a line that a JVM has written to the FIFO. */
 void recorder_take_jvm_event(Recorder *recorder, const Sample *sample, const char *line);
 void recorder_note_recycled(Recorder *recorder, pid_t pid);
+
+/* A request has failed for this reason, so its finding stands for a while. */
+void recorder_note_failure(Recorder *recorder, Reason reason);

@@ -1,28 +1,25 @@
 #include "daemon/recycler.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <syslog.h>
 
-#include "base/cleanup.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/quantity.h"
-#include "guard/victim.h"
 
 /* Start times are rounded down to this. */
 enum { TICK_MS = 10 };
 
-/* Not SIGTERM: Tika's shutdown hook would end the fork's tesseract first, and it could answer without that page. */
-static void end_fork(Recycler *recycler, const char *root, const Candidate *fork, uint64_t now_ms) {
-    pid_t pid = fork->member.process.pid;
-    int r = process_signal(root, &fork->member.process, SIGKILL);
+static void end_fork(Recycler *recycler, const char *root, const Jvm *fork, bool is_idle) {
+    pid_t pid = fork->process.pid;
+    uint64_t now_ms = clock_now_ms();
+    int r = process_kill(root, &fork->process);
     if (r == 0) {
-        recycler->episode.ending = fork->member.process;
+        recycler->episode.ending = fork->process;
         recycler->first_signal_ms = recycler->first_signal_ms ?: now_ms;
-        log_line(LOG_NOTICE, "recycling %s fork %d: its heap is %s, and the next gets %s", fork->idle ? "idle" : "busy",
-                 pid, label_mib(fork->bytes).text, label_mib(fork->share_bytes).text);
+        log_line(LOG_NOTICE, "recycling %s fork %d: its heap is %s, and the next gets %s", is_idle ? "idle" : "busy",
+                 pid, label_mib(fork->heap_bytes).text, label_mib(recycler->next_heap_bytes).text);
     } else if (r != -ESRCH) {
         recycler->episode.refused = true;
         recycler->given_up = true;
@@ -36,32 +33,16 @@ static bool may_end(const Recycler *recycler, const LiveTika *tika, const Jvm *f
     return live_fork_oversized(tika, fork) && !replacement && !recycler->episode.refused;
 }
 
-/* Each oversized fork is weighed by the heap that it may fill, against that of its successor. */
-static void choose(Recycler *recycler, const char *root, const LiveTika *tika, const Sample *sample, bool patient) {
-    AUTO_FREE Candidate *items = NULL;
-    size_t count = 0;
+/* The fork with the largest heap of those that may be ended, or NULL. With a sample, only those that it shows idle. */
+static const Jvm *largest_fork(const Recycler *recycler, const LiveTika *tika, const Sample *idle_in) {
+    const Jvm *found = NULL;
     for (const Jvm *jvm = tika->forks; jvm < tika->forks + tika->fork_count; jvm++) {
-        const Fork *fork = sample_find_fork(sample, &jvm->process);
-        if (!fork || !may_end(recycler, tika, jvm))
-            continue;
-        items = array_grow(items, count, sizeof *items);
-        items[count++] = (Candidate){
-            .member = {.process = jvm->process, .role = ROLE_FORK},
-            .idle = fork->activity.resting,
-            .bytes = jvm->heap_bytes,
-            .share_bytes = tika->next_heap_bytes,
-        };
+        const Fork *fork = idle_in ? sample_find_fork(idle_in, &jvm->process) : NULL;
+        bool passes = !idle_in || (fork && !fork->activity.busy);
+        if (passes && may_end(recycler, tika, jvm) && (!found || jvm->heap_bytes > found->heap_bytes))
+            found = jvm;
     }
-    const Candidate *victim = victim_choose(&(Candidates){.items = items, .count = count, .patient = patient});
-    if (victim)
-        end_fork(recycler, root, victim, clock_now_ms());
-}
-
-static bool any_to_end(const Recycler *recycler, const LiveTika *tika) {
-    for (size_t i = 0; i < tika->fork_count; i++)
-        if (may_end(recycler, tika, &tika->forks[i]))
-            return true;
-    return false;
+    return found;
 }
 
 bool recycler_step(Recycler *recycler, const char *root, const LiveTika *tika, const Sample *sample, bool overflows,
@@ -72,7 +53,8 @@ bool recycler_step(Recycler *recycler, const char *root, const LiveTika *tika, c
         recycler->next_heap_bytes = tika->next_heap_bytes;
         recycler->first_signal_ms = 0;
     }
-    bool needed = overflows && any_to_end(recycler, tika);
+    const Jvm *largest = largest_fork(recycler, tika, NULL);
+    bool needed = overflows && largest;
     bool given_up_before = recycler->given_up;
     recycler->given_up = overflows && !needed;
     if (!needed) {
@@ -82,8 +64,10 @@ bool recycler_step(Recycler *recycler, const char *root, const LiveTika *tika, c
     }
 
     episode->began_ms = episode->began_ms ?: now_ms;
+    const Jvm *idle = largest_fork(recycler, tika, sample);
     /* It takes one step to tell which forks are idle. */
-    if (process_gone(root, &episode->ending))
-        choose(recycler, root, tika, sample, now_ms - episode->began_ms < max_u64(grace_ms, RECYCLE_STEP_MS));
+    bool grace_is_over = now_ms - episode->began_ms >= max_u64(grace_ms, RECYCLE_STEP_MS);
+    if ((idle || grace_is_over) && process_gone(root, &episode->ending))
+        end_fork(recycler, root, idle ?: largest, idle != NULL);
     return true;
 }

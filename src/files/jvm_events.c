@@ -5,10 +5,11 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/quantity.h"
 
-#define OUT_OF_MEMORY "out-of-memory "
-#define CRASH "crash "
+static const char *const PREFIXES[JVM_EVENT_COUNT] = {
+    [JVM_EVENT_OUT_OF_MEMORY] = "out-of-memory ", [JVM_EVENT_CRASH] = "crash ", [JVM_EVENT_OCR_FAILED] = "ocr-failed "};
 
 void jvm_events_add_options(Strings *options, const char *directory) {
     /* The JVM divides its commands at ; and at a newline, and replaces %p, whatever the quotes. */
@@ -17,8 +18,9 @@ void jvm_events_add_options(Strings *options, const char *directory) {
     /* The JVM announces such a command, and Tika 3's pipes forks speak their protocol on stdout. */
     strings_add(options, "-XX:+DisplayVMOutputToStderr");
     /* Opened for reading too, a FIFO does not wait for a reader. */
-    strings_add(options, "-XX:OnOutOfMemoryError=echo " OUT_OF_MEMORY "%%p 1<>'%s/" JVM_EVENTS_NAME "'", directory);
-    strings_add(options, "-XX:OnError=echo " CRASH "%%p 1<>'%s/" JVM_EVENTS_NAME "'", directory);
+    strings_add(options, "-XX:OnOutOfMemoryError=echo %s%%p 1<>'%s/" JVM_EVENTS_NAME "'",
+                PREFIXES[JVM_EVENT_OUT_OF_MEMORY], directory);
+    strings_add(options, "-XX:OnError=echo %s%%p 1<>'%s/" JVM_EVENTS_NAME "'", PREFIXES[JVM_EVENT_CRASH], directory);
 }
 
 int jvm_events_open(const Directory *directory) {
@@ -40,6 +42,18 @@ int jvm_events_give(int fifo, const char *tika_dir) {
     return stat(tika_dir, &tika) < 0 || fchown(fifo, tika.st_uid, (gid_t)-1) < 0 ? -errno : 0;
 }
 
+int jvm_events_connect(const char *directory) {
+    AUTO_FREE char *path = str_format("%s/" JVM_EVENTS_NAME, directory);
+    int fifo = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
+    return fifo < 0 ? -errno : fifo;
+}
+
+void jvm_events_send(const char *directory, JvmEvent event, pid_t pid) {
+    AUTO_CLOSE int fifo = jvm_events_connect(directory);
+    if (fifo >= 0)
+        dprintf(fifo, "%s%d\n", PREFIXES[event], pid);
+}
+
 Strings jvm_events_read(int fifo) {
     Strings lines = {0};
     char buffer[PIPE_BUF] = "";
@@ -50,10 +64,13 @@ Strings jvm_events_read(int fifo) {
 }
 
 JvmEvent jvm_event_parse(const char *line, pid_t *pid) {
-    const char *digits = str_after(line, OUT_OF_MEMORY) ?: str_after(line, CRASH);
-    uint64_t number = 0;
-    if (!digits || parse_integer(digits, &number) < 0 || number > INT32_MAX)
-        return JVM_EVENT_NONE;
-    *pid = (pid_t)number;
-    return str_after(line, CRASH) ? JVM_EVENT_CRASH : JVM_EVENT_OUT_OF_MEMORY;
+    for (JvmEvent event = JVM_EVENT_NONE + 1; event < JVM_EVENT_COUNT; event++) {
+        const char *digits = str_after(line, PREFIXES[event]);
+        uint64_t number = 0;
+        if (digits && parse_integer(digits, &number) == 0 && number <= INT32_MAX) {
+            *pid = (pid_t)number;
+            return event;
+        }
+    }
+    return JVM_EVENT_NONE;
 }

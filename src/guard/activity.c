@@ -6,7 +6,10 @@
 
 enum {
     TICK_MS = 10,
-    QUIET_TICKS = 2, /* an idle JVM's timers now and then add up to a tick or two */
+    /* The timers of an idle JVM take less than a fiftieth of a CPU, and now and then add up to a tick or two. */
+    MS_PER_IDLE_TICK = 500,
+    STRAY_TICKS = 2,
+    EXITING_MS = 2000, /* a fork that exits by itself wakes this long before it has gone, at most */
     THRASHING_CHECK_MS = 2000,
     THRASHING_CHECK_MS_PER_THREAD = 20, /* a check reads every thread, and a JVM has one for each child */
     THRASHING_PERCENT = 98,             /* at which the JVM's Parallel collector gives up too */
@@ -15,6 +18,17 @@ enum {
     STUCK_MS_PER_GIB = 10000,
     FAILURE_LIFE_MS = 60000, /* a JVM that has worked on for this long has got over the error */
 };
+
+uint64_t cpu_use_update(CpuUse *use, uint64_t ticks, uint64_t now_ms) {
+    bool is_first = !use->sampled_ms;
+    uint64_t idle_ticks = use->idle_ticks + now_ms / MS_PER_IDLE_TICK - use->sampled_ms / MS_PER_IDLE_TICK;
+    bool is_active = is_first || ticks > idle_ticks + STRAY_TICKS;
+    use->sampled_ms = now_ms;
+    use->idle_ticks = is_active ? ticks : min_u64(ticks, idle_ticks);
+    if (is_active)
+        use->last_active_ms = now_ms;
+    return is_active && !is_first ? (ticks - idle_ticks) * TICK_MS : 0;
+}
 
 static Text read_of_thread(const char *root, pid_t pid, pid_t thread, const char *name) {
     AUTO_FREE char *directory = str_format("%s/proc/%d/task/%d", root, pid, thread);
@@ -28,51 +42,71 @@ static Text read_of_thread(const char *root, pid_t pid, pid_t thread, const char
 static void find_threads(const char *root, pid_t pid, Activity *activity) {
     AUTO(strings_free) Strings threads = process_entries(root, pid, "task");
     for (size_t i = threads.count; i-- > 1;) {
-        activity->main_thread = (pid_t)strtol(threads.items[i], NULL, 10);
+        activity->main.id = (pid_t)strtol(threads.items[i], NULL, 10);
         if (activity->begun)
             continue;
-        AUTO(text_free) Text name = read_of_thread(root, pid, activity->main_thread, "comm");
+        AUTO(text_free) Text name = read_of_thread(root, pid, activity->main.id, "comm");
         activity->begun = str_after(text_str(&name), "pool-") || str_after(text_str(&name), "qtp");
     }
 }
 
+static bool is_awake(const MainThread *main, uint64_t now_ms) {
+    return main->woke_ms && now_ms < main->woke_ms + ACTIVITY_SAMPLE_MS;
+}
+
+/* `before_ms` is the time of the look before, or of this one if it is the first. */
+static void follow_main_thread(MainThread *main, const char *root, pid_t pid, uint64_t before_ms, uint64_t now_ms) {
+    AUTO(text_free) Text status = read_of_thread(root, pid, main->id, "status");
+    uint64_t wakeups = line_number(text_str(&status), "voluntary_ctxt_switches:", main->wakeups);
+    if (wakeups == main->wakeups)
+        return;
+    if (!is_awake(main, before_ms)) {
+        main->awake_since_ms = now_ms;
+        main->slept_since_ms = main->woke_after_ms ?: now_ms;
+    }
+    main->wakeups = wakeups;
+    main->woke_after_ms = before_ms;
+    main->woke_ms = now_ms;
+}
+
+typedef struct {
+    uint64_t ran_ms;
+    uint64_t waited_ms; /* for a CPU */
+} CollectorTimes;
+
 /* Serial collects in the VM's own thread. */
-static uint64_t collector_ticks_of(const char *root, pid_t pid) {
+static CollectorTimes collector_times_of(const char *root, pid_t pid) {
     AUTO(strings_free) Strings threads = process_entries(root, pid, "task");
-    uint64_t nanoseconds = 0;
+    CollectorTimes sum = {0};
     for (size_t i = 0; i < threads.count; i++) {
         pid_t thread = (pid_t)strtol(threads.items[i], NULL, 10);
         AUTO(text_free) Text comm = read_of_thread(root, pid, thread, "comm");
         const char *name = text_str(&comm);
         if (!str_after(name, "VM Thread") && !str_after(name, "GC Thread") && !str_after(name, "G1 "))
             continue;
-        AUTO(text_free) Text times = read_of_thread(root, pid, thread, "schedstat");
-        nanoseconds += strtoull(text_str(&times), NULL, 10);
+        AUTO(text_free) Text nanoseconds = read_of_thread(root, pid, thread, "schedstat");
+        char *rest = NULL;
+        sum.ran_ms += strtoull(text_str(&nanoseconds), &rest, 10) / 1000000;
+        sum.waited_ms += strtoull(rest, NULL, 10) / 1000000;
     }
-    return nanoseconds / 1000000 / TICK_MS;
+    return sum;
 }
 
+/* A share of the JVM's CPU is no proof by itself, as one short collection is all the CPU of a JVM that waits for
+ * tesseract. So the collector must also have run, or waited for a CPU, for half of the time since each check. */
 static void follow_thrashing(Thrashing *thrashing, const char *root, const Process *jvm, uint64_t now_ms) {
-    if (now_ms - thrashing->checked_ms < max_u64(THRASHING_CHECK_MS, jvm->threads * THRASHING_CHECK_MS_PER_THREAD))
+    uint64_t gap_ms = now_ms - thrashing->checked_ms;
+    if (gap_ms < max_u64(THRASHING_CHECK_MS, jvm->threads * THRASHING_CHECK_MS_PER_THREAD))
         return;
-    Thrashing now = {.began_ms = now_ms, .cpu_ticks = jvm->cpu_ticks};
-    now.collector_ticks = collector_ticks_of(root, jvm->pid);
-    uint64_t all_ticks = excess_u64(now.cpu_ticks, thrashing->cpu_ticks + QUIET_TICKS);
-    uint64_t collector_ticks = excess_u64(now.collector_ticks, thrashing->collector_ticks);
-    if (!thrashing->began_ms || !collector_ticks || collector_ticks * 100 < all_ticks * THRASHING_PERCENT)
-        *thrashing = now;
+    CollectorTimes times = collector_times_of(root, jvm->pid);
+    uint64_t runnable_ms = times.ran_ms + times.waited_ms;
+    uint64_t all_cpu_ms = excess_u64(jvm->cpu_ticks, thrashing->began_ticks + STRAY_TICKS) * TICK_MS;
+    bool has_paused = excess_u64(runnable_ms, thrashing->runnable_ms) < gap_ms / 2;
+    bool has_progressed = excess_u64(times.ran_ms, thrashing->began_ran_ms) * 100 < all_cpu_ms * THRASHING_PERCENT;
+    if (!thrashing->began_ms || has_paused || has_progressed)
+        *thrashing = (Thrashing){.began_ms = now_ms, .began_ticks = jvm->cpu_ticks, .began_ran_ms = times.ran_ms};
     thrashing->checked_ms = now_ms;
-}
-
-/* Where the count cannot be read, as before the main thread starts, a document may just have come. */
-static void follow_reads(Activity *activity, const char *root, const Process *fork) {
-    AUTO(text_free) Text io = read_of_thread(root, fork->pid, activity->main_thread, "io");
-    uint64_t reads = line_number(text_str(&io), "syscr:", 0);
-    if (reads != activity->reads || !reads) {
-        activity->earlier_read_after_ms = activity->read_after_ms;
-        activity->read_after_ms = activity->sampled_ms ?: process_start_ms(fork);
-    }
-    raise_to(&activity->reads, reads);
+    thrashing->runnable_ms = runnable_ms;
 }
 
 void activity_update(Activity *activity, const char *root, const Tree *tree, const Member *fork, Mode mode,
@@ -81,51 +115,33 @@ void activity_update(Activity *activity, const char *root, const Tree *tree, con
     bool had_begun = activity->begun;
     if (!had_begun)
         find_threads(root, pid, activity);
-    AUTO(text_free) Text status = read_of_thread(root, pid, activity->main_thread, "status");
-    uint64_t wakeups = line_number(text_str(&status), "voluntary_ctxt_switches:", activity->wakeups);
-    uint64_t cpu_ticks = 0;
+    if (mode == MODE_PER_CLIENT)
+        follow_main_thread(&activity->main, root, pid, activity->cpu.sampled_ms ?: now_ms, now_ms);
+
+    uint64_t ticks = 0;
     for (size_t i = 0; i < tree->count; i++)
         if (tree->members[i].fork_pid == pid)
-            cpu_ticks += tree->members[i].process.cpu_ticks;
+            ticks += tree->members[i].process.cpu_ticks;
+    uint64_t worked_ms = cpu_use_update(&activity->cpu, ticks, now_ms);
+    activity->worked_ms += had_begun ? worked_ms : 0;
+    activity->quiet = !cpu_use_is_active(&activity->cpu);
+    activity->busy = !activity->quiet || is_awake(&activity->main, now_ms);
 
-    uint64_t gap_ms = now_ms - activity->sampled_ms;
-    uint64_t used_ticks = excess_u64(cpu_ticks, activity->cpu_ticks + QUIET_TICKS);
-    bool first = !activity->sampled_ms;
-    bool woke = first || wakeups != activity->wakeups;
-    activity->resting &= !woke && !used_ticks;
-    if (gap_ms < ACTIVITY_SAMPLE_MS)
-        return;
-
-    /* A JVM with many clients shows its work only by its CPU, here by a twentieth of one. */
-    bool busy = mode == MODE_PER_CLIENT ? woke : first || used_ticks * TICK_MS > gap_ms / 20;
-    if (busy && !activity->busy) {
-        activity->woke_ms = now_ms;
-        activity->slept_after_ms = activity->worked_after_ms;
-    }
-    if (busy)
-        raise_to(&activity->worked_after_ms, activity->sampled_ms);
-    if (busy && mode == MODE_PER_CLIENT)
-        follow_reads(activity, root, &fork->process);
-    activity->worked_ms += busy && had_begun ? used_ticks * TICK_MS : 0;
-    activity->busy = busy;
-    activity->quiet = !first && !used_ticks;
-    activity->resting = activity->quiet && !woke;
-    activity->sampled_ms = now_ms;
-    activity->wakeups = wakeups;
-    activity->cpu_ticks = cpu_ticks;
-    if (activity->quiet) {
-        activity->thrashing = (Thrashing){0};
-    } else {
-        activity->stirred_ms = now_ms;
+    /* A collector that is short of CPU may look quiet for a moment. */
+    if (now_ms < activity->cpu.last_active_ms + THRASHING_CHECK_MS)
         follow_thrashing(&activity->thrashing, root, &fork->process, now_ms);
-    }
+    else
+        activity->thrashing = (Thrashing){0};
 }
 
-uint64_t activity_request_ms(const Activity *activity, uint64_t now_ms, bool is_exiting) {
-    bool read_to_exit = is_exiting && now_ms <= activity->read_after_ms + EXITING_MS &&
-                        activity->woke_ms + EXITING_MS < activity->read_after_ms;
-    uint64_t since_ms = read_to_exit ? activity->earlier_read_after_ms : activity->read_after_ms;
-    return activity->busy && since_ms ? excess_u64(now_ms, since_ms) : 0;
+uint64_t activity_busy_ms(const Activity *activity, uint64_t gone_ms) {
+    return is_awake(&activity->main, activity->cpu.sampled_ms) ? excess_u64(gone_ms, activity->main.awake_since_ms) : 0;
+}
+
+uint64_t activity_idle_ms(const Activity *activity, uint64_t gone_ms) {
+    const MainThread *main = &activity->main;
+    uint64_t since_ms = gone_ms <= main->awake_since_ms + EXITING_MS ? main->slept_since_ms : main->woke_after_ms;
+    return since_ms ? excess_u64(gone_ms, since_ms) : 0;
 }
 
 bool activity_is_stuck(const Activity *activity, uint64_t bytes, uint64_t failed_ms) {
@@ -133,7 +149,7 @@ bool activity_is_stuck(const Activity *activity, uint64_t bytes, uint64_t failed
     if (thrashing->checked_ms - thrashing->began_ms >= STUCK_MS + bytes / MIB * STUCK_MS_PER_GIB / (GIB / MIB))
         return true;
     /* The error may have hit the thread that would exit. If a parser has caught it instead, an idle JVM is no loss. */
-    uint64_t still_since_ms = max_u64(activity->stirred_ms, failed_ms);
+    uint64_t still_since_ms = max_u64(activity->cpu.last_active_ms, failed_ms);
     return failed_ms && still_since_ms < failed_ms + FAILURE_LIFE_MS &&
-           activity->sampled_ms >= still_since_ms + STUCK_MS;
+           activity->cpu.sampled_ms >= still_since_ms + STUCK_MS;
 }

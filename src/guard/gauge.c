@@ -9,7 +9,7 @@
 enum { BUSY_READING_MS = 100, IDLE_READING_MS = 2000, THREAD_STACK_BYTES = 256 * 1024 };
 
 /* A change of this much is worth the quicker readings. */
-#define STIR_BYTES (16 * MIB)
+#define NOTABLE_BYTES (16 * MIB)
 
 static uint64_t listed_bytes(const Gauge *gauge) {
     uint64_t sum = 0;
@@ -81,8 +81,8 @@ static bool reading_is_due(const Gauge *gauge, const char *cgroup, const Tree *t
         return age_ms >= IDLE_READING_MS;
     /* A tick is 10 ms, so this is a tenth of a CPU. */
     bool tika_works = distance_u64(cpu_ticks_of(tree), gauge->asked_cpu_ticks) > age_ms / 100 + 1;
-    return tika_works || gauge->foreign_bytes[0] > gauge->rest.anonymous_bytes + STIR_BYTES ||
-           distance_u64(usage_charged_bytes(cgroup), gauge->asked_charged_bytes) > STIR_BYTES;
+    return tika_works || gauge->foreign_bytes[0] > gauge->rest.anonymous_bytes + NOTABLE_BYTES ||
+           distance_u64(usage_charged_bytes(cgroup), gauge->asked_charged_bytes) > NOTABLE_BYTES;
 }
 
 static void ask(Gauge *gauge, const char *cgroup, const Tree *tree, uint64_t now_ms) {
@@ -90,7 +90,7 @@ static void ask(Gauge *gauge, const char *cgroup, const Tree *tree, uint64_t now
     gauge->pid_count = 0;
     gauge->small_bytes = 0;
     for (const Member *member = tree->members; member < tree->members + tree->count; member++) {
-        if (member->bytes >= STIR_BYTES && gauge->pid_count < GAUGE_MAX_PIDS)
+        if (member->bytes >= NOTABLE_BYTES && gauge->pid_count < GAUGE_MAX_PIDS)
             gauge->pids[gauge->pid_count++] = member->process.pid;
         else
             gauge->small_bytes += member->bytes;

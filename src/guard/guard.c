@@ -16,8 +16,6 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/loop.h"
-#include "plan/budget.h"
-#include "plan/constants.h"
 
 enum {
     SHORTEST_SLEEP_MS = 2,
@@ -29,14 +27,11 @@ enum {
     SET_ASIDE_BYTES = 384 * 1024,
 };
 
-/* Twice what one thread was measured to touch. A JVM has at least a second thread to do it with, its collector's. */
-#define GROWTH_BYTES_PER_MS_AND_THREAD (4 * MIB)
-
 /* However large the limit, no JVM grows by this much while another collects. */
 #define NEAR_BYTES (2 * GIB)
 
 /* Near the line, a change of this much is news to the daemon. */
-#define STIR_BYTES (16 * MIB)
+#define NOTABLE_BYTES (16 * MIB)
 
 typedef struct {
     int link;
@@ -53,23 +48,6 @@ typedef struct {
     bool owes_sample;
     uint64_t sent_bytes; /* the use in the last sample sent */
 } Guard;
-
-GuardConfig guard_config_for(const Request *request, const Plan *plan) {
-    Mode mode = plan->shape.mode;
-    uint64_t cores = divide_up(request->limits.of[CPU].usable.amount, MILLICORES_PER_CORE);
-    uint64_t threads = min_u64(cores, mode == MODE_WATCHDOG ? FEW_CLIENTS : shape_clients(plan->shape));
-    return (GuardConfig){
-        .target = {.mode = mode, .unlimited = request->limits.of[MEMORY].state != LIMIT_SET},
-        .limit_bytes = plan->memory_bytes,
-        .trip_bytes = plan->trip_bytes,
-        .share_bytes = plan->fork_heap_bytes + budget_fork_overhead_bytes(&plan->budget, plan->fork_heap_bytes) +
-                       plan->budget.external_bytes / plan->forks,
-        .fresh_bytes = JVM_OVERHEAD_BYTES + plan->fork_initial_heap_bytes,
-        .growth_bytes_per_ms = GROWTH_BYTES_PER_MS_AND_THREAD * max_u64(threads, 2),
-        .two_pools = plan->shape.pools > 1 && mode != MODE_WATCHDOG,
-        .parent_parses = request->workload.no_watchdog,
-    };
-}
 
 uint64_t guard_room_bytes(const GuardConfig *config, const Use *use) {
     if (use->spare_bytes != UNLIMITED && config->trip_bytes != UNLIMITED)
@@ -217,13 +195,6 @@ static uint64_t headroom_ms(const Guard *guard, uint64_t used_before_bytes, uint
     return min_u64(max_u64(room_bytes / fastest_per_ms, SHORTEST_SLEEP_MS), LONGEST_SLEEP_MS);
 }
 
-/* A victim's child may have started one more before it died. */
-static void kill_latecomers(const Sampler *sampler) {
-    for (size_t i = 0; i < sampler->tree.count; i++)
-        if (sampler->tree.members[i].ended)
-            process_signal(sampler->root, &sampler->tree.members[i].process, SIGKILL);
-}
-
 /* Returns how long to sleep. */
 static uint64_t look(Guard *guard, Look depth) {
     const GuardConfig *config = &guard->config;
@@ -233,7 +204,7 @@ static uint64_t look(Guard *guard, Look depth) {
     sampler_look(guard->sampler, &config->target, depth);
     if (!guard_room_bytes(config, &sample->use) && depth == LOOK_QUICK)
         sampler_look(guard->sampler, &config->target, LOOK_THOROUGH);
-    kill_latecomers(guard->sampler);
+    kill_ended_members(guard->sampler);
 
     uint64_t now_ms = sample->taken_ms;
     bool tripped = !guard_room_bytes(config, &sample->use);
@@ -250,8 +221,8 @@ static uint64_t look(Guard *guard, Look depth) {
         guard->condition.no_victim = false;
         guard->owes_sample = true;
     }
-    bool is_stirred = distance_u64(sample->use.used_bytes, guard->sent_bytes) >= STIR_BYTES;
-    if (guard->owes_sample || guard->sampler->news || (is_stirred && guard_is_near(config, &sample->use)))
+    bool has_changed = distance_u64(sample->use.used_bytes, guard->sent_bytes) >= NOTABLE_BYTES;
+    if (guard->owes_sample || guard->sampler->news || (has_changed && guard_is_near(config, &sample->use)))
         send_sample(guard);
     return sleep_ms;
 }

@@ -24,9 +24,6 @@ typedef struct {
     Sample sample; /* last, as only its sample_size() is sent */
 } GuardEvent;
 
-/* The config for a Tika that runs with `plan`. The caller fills in its target's scope and cgroup. */
-GuardConfig guard_config_for(const Request *request, const Plan *plan);
-
 /* How much more Tika may take before the guard acts. */
 uint64_t guard_room_bytes(const GuardConfig *config, const Use *use);
 

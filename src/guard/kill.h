@@ -17,8 +17,6 @@ typedef struct {
     uint64_t serial; /* the guard answers each config with a sample that has this number */
 } GuardConfig;
 
-typedef enum { POOL_SYNC, POOL_ASYNC, POOL_EITHER } Pool;
-
 typedef struct {
     uint64_t serial; /* from 1, so that a gap tells of events that were lost */
     Member victim;
@@ -41,6 +39,5 @@ int kill_process(Sampler *sampler, const GuardConfig *config, Kill *kill);
 /* The same for a fork that can no longer work. */
 int kill_stuck_fork(Sampler *sampler, const GuardConfig *config, Kill *kill);
 
-/* Tika keeps a killed fork's temp files for a while or for good, and on a tmpfs they are memory. This waits on the
- * disk, so it is for the daemon. */
-void kill_remove_leftovers(const char *root, const Kill *kill);
+/* Kills the members that are marked as ended. A victim's child may have started one more before it was stopped. */
+void kill_ended_members(const Sampler *sampler);

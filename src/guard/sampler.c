@@ -11,7 +11,7 @@
 #include "tika/names.h"
 
 /* A tesseract that only answers a probe holds less. */
-#define RECOGNISING_BYTES (32 * MIB)
+#define WORKING_TESSERACT_BYTES (32 * MIB)
 
 static void watch_for_end(const Sampler *sampler, Fork *fork) {
     fork->pidfd = fork->gone_ms ? -1 : process_open_pidfd(sampler->root, &fork->weight.process);
@@ -86,15 +86,25 @@ static uint64_t lowest_free_slot(const Sample *sample) {
     return slot;
 }
 
-static int client_id_of(const char *root, const Process *process) {
-    AUTO(java_free) Java java = {0};
-    java_read(root, process, &java);
-    for (size_t i = 0; i < java.jvm_args.count; i++) {
-        const char *digits = str_after(java.jvm_args.items[i], "-DpipesClientId=");
+static int client_id_of(const Java *fork) {
+    for (size_t i = 0; i < fork->jvm_args.count; i++) {
+        const char *digits = str_after(fork->jvm_args.items[i], "-DpipesClientId=");
         if (digits)
             return (int)strtol(digits, NULL, 10);
     }
     return -1;
+}
+
+/* A fork of /async reads the parent's own config, and any other a copy of it. From Tika 4.2 neither names a file. */
+static Pool pool_of(const char *root, const Java *fork, const Member *parent) {
+    AUTO(java_free) Java java = {0};
+    if (!parent || fork->program_args.count == 0 || java_read(root, &parent->process, &java) < 0)
+        return POOL_EITHER;
+    const char *config = java_option(&java, "-c", "--config");
+    const char *last = fork->program_args.items[fork->program_args.count - 1];
+    if (config && str_ends_with(last, config))
+        return POOL_ASYNC;
+    return str_ends_with(last, ".json") ? POOL_SYNC : POOL_EITHER;
 }
 
 /* The entry for a member, which is made at first sight. NULL if there are too many. */
@@ -104,12 +114,15 @@ static Fork *fork_for(Sampler *sampler, const Member *member) {
     if (known || sample->fork_count == MAX_SAMPLED_FORKS)
         return known ? &sample->forks[known - sample->forks] : NULL;
     const Member *parent = tree_find(&sampler->tree, member->parent_pid);
+    AUTO(java_free) Java java = {0};
+    java_read(sampler->root, &member->process, &java);
     Fork fork = {
         .weight.process = member->process,
         .parent = parent ? parent->process : (Process){0},
         .slot = lowest_free_slot(sample),
-        .client_id = client_id_of(sampler->root, &member->process),
-        .activity = {.busy = true, .worked_after_ms = process_start_ms(&member->process)},
+        .client_id = client_id_of(&java),
+        .pool = pool_of(sampler->root, &java, parent),
+        .activity.busy = true,
         .status = EXIT_STATUS_UNKNOWN,
     };
     watch_for_end(sampler, &fork);
@@ -133,28 +146,28 @@ static void weigh(Sampler *sampler, const Member *jvm, bool thorough, Weight *we
     raise_to(&weight->peak_bytes, max_u64(weight->bytes, high_water_bytes));
 }
 
-static Recognition *recognition_for(Sample *sample, pid_t stand_in) {
-    for (size_t i = 0; i < sample->recognition_count; i++)
-        if (sample->recognitions[i].stand_in == stand_in)
-            return &sample->recognitions[i];
-    if (sample->recognition_count == MAX_RECOGNITIONS)
+static Tesseract *tesseract_for(Sample *sample, pid_t stand_in) {
+    for (size_t i = 0; i < sample->tesseract_count; i++)
+        if (sample->tesseracts[i].stand_in == stand_in)
+            return &sample->tesseracts[i];
+    if (sample->tesseract_count == MAX_TESSERACTS)
         return NULL;
-    sample->recognitions[sample->recognition_count] = (Recognition){.stand_in = stand_in};
-    return &sample->recognitions[sample->recognition_count++];
+    sample->tesseracts[sample->tesseract_count] = (Tesseract){.stand_in = stand_in};
+    return &sample->tesseracts[sample->tesseract_count++];
 }
 
-static void sample_recognitions(Sampler *sampler) {
+static void sample_tesseracts(Sampler *sampler) {
     Sample *sample = &sampler->sample;
     const Tree *tree = &sampler->tree;
-    sample->recognition_count = 0;
+    sample->tesseract_count = 0;
     for (const Member *member = tree->members; member < tree->members + tree->count; member++) {
         const Member *stand_in = member->ended ? NULL : tree_stand_in_of(tree, member);
-        Recognition *recognition = stand_in ? recognition_for(sample, stand_in->process.pid) : NULL;
-        if (recognition) {
-            recognition->bytes += member->bytes;
-            recognition->cpu_ticks += member->process.cpu_ticks;
+        Tesseract *tesseract = stand_in ? tesseract_for(sample, stand_in->process.pid) : NULL;
+        if (tesseract) {
+            tesseract->bytes += member->bytes;
+            tesseract->cpu_ticks += member->process.cpu_ticks;
         } else if (!stand_in && !member->ended && member->parent_program != PROGRAM_OTHER &&
-                   member->role != ROLE_ORPHAN && member->bytes >= RECOGNISING_BYTES &&
+                   member->role != ROLE_ORPHAN && member->bytes >= WORKING_TESSERACT_BYTES &&
                    str_equal(member->process.name, STAND_IN_NAME)) {
             sampler->news |= !sample->unqueued_ms;
             sample->unqueued_ms = sample->taken_ms;
@@ -215,16 +228,7 @@ void sampler_look(Sampler *sampler, const Target *target, Look look) {
             activity_update(&fork->activity, sampler->root, tree, member, target->mode, sample->taken_ms);
     }
     if (thorough)
-        sample_recognitions(sampler);
-}
-
-void sampler_note_killed(Sampler *sampler, const Process *process, bool stuck) {
-    for (Fork *fork = sampler->sample.forks; fork < sampler->sample.forks + sampler->sample.fork_count; fork++) {
-        if (!process_same(&fork->weight.process, process))
-            continue;
-        fork->killed = !stuck;
-        fork->stuck = stuck;
-    }
+        sample_tesseracts(sampler);
 }
 
 size_t sample_size(const Sample *sample) {

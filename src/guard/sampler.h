@@ -8,7 +8,7 @@
 
 enum {
     MAX_SAMPLED_FORKS = 256,
-    MAX_RECOGNITIONS = 128,
+    MAX_TESSERACTS = 128,
     SETTLE_MS = 1000, /* for the exit status, a JVM's event and the parent's own end to follow a fork's */
 };
 
@@ -29,11 +29,14 @@ typedef struct {
     uint64_t high_water_bytes; /* the JVM's alone */
 } Weight;
 
+typedef enum { POOL_SYNC, POOL_ASYNC, POOL_EITHER } Pool;
+
 typedef struct {
     Weight weight;
     Process parent;
     uint64_t slot;
     int client_id; /* as Tika's log has it, or -1 */
+    Pool pool;     /* if Tika has two */
     Activity activity;
     int pidfd;        /* the sampler's own */
     bool killed;      /* by the guard, for its memory */
@@ -47,9 +50,9 @@ typedef struct {
     pid_t stand_in;
     uint64_t bytes;
     uint64_t cpu_ticks;
-} Recognition;
+} Tesseract;
 
-/* Plain data, so that it can cross a socket. */
+/* What the daemon learns of the tree. It is plain data, so that it can cross a socket. */
 typedef struct {
     uint64_t taken_ms;
     bool alive; /* Tika runs, or a program that may yet start it */
@@ -58,8 +61,8 @@ typedef struct {
     uint64_t kernel_kills; /* in Tika's cgroup, since sampling began */
     Weight parent;         /* its pid is 0 while none runs */
     uint64_t unqueued_ms;  /* when Tika was last seen to run a tesseract with no stand-in */
-    size_t recognition_count;
-    Recognition recognitions[MAX_RECOGNITIONS];
+    size_t tesseract_count;
+    Tesseract tesseracts[MAX_TESSERACTS];
     size_t fork_count;
     Fork forks[MAX_SAMPLED_FORKS]; /* with those that have ended, until sample_drop_settled() */
 } Sample;
@@ -83,9 +86,6 @@ void sampler_free(Sampler **pointer);
 /* A quick look weighs the processes, and turns thorough by itself every ACTIVITY_SAMPLE_MS. */
 typedef enum { LOOK_QUICK, LOOK_THOROUGH } Look;
 void sampler_look(Sampler *sampler, const Target *target, Look look);
-
-/* The guard has ended it. */
-void sampler_note_killed(Sampler *sampler, const Process *process, bool stuck);
 
 /* How many of its bytes are in use. */
 size_t sample_size(const Sample *sample);

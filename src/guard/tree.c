@@ -13,14 +13,14 @@
 #include "tika/names.h"
 
 enum {
-    WINDOW_MS = 250, /* a process has its id an instant before /proc shows it, and its variables later still */
-    QUIET_AFTER_MS = 2000,
-    FEW_QUIET = 32,  /* so many are cheap to read at each update */
-    SWEEP_MS = 2500, /* twice within the time after which the queue takes a tesseract for hung */
+    WINDOW_MS = 250,        /* a process has its id an instant before /proc shows it, and its variables later still */
+    STEADY_AFTER_MS = 2000, /* without a change of size */
+    FEW_STEADY = 32,        /* so many are cheap to read at each update */
+    SWEEP_MS = 2500,        /* twice within the time after which the queue takes a tesseract for hung */
 };
 
-/* With more quiet members than a few, a change of this much in the machine's memory has them all read. */
-#define STIR_BYTES (16 * MIB)
+/* With more steady members than a few, a change of this much in the machine's memory has them all read. */
+#define NOTABLE_BYTES (16 * MIB)
 
 static const Member NO_STARTER = {.role = ROLE_HELPER};
 
@@ -55,8 +55,8 @@ static Member member_below(const char *root, const char *mark, const Member *sta
     return member;
 }
 
-static bool is_quiet(const Member *member, uint64_t now_ms) {
-    return member->role != ROLE_PARENT && member->role != ROLE_FORK && now_ms - member->changed_ms > QUIET_AFTER_MS;
+static bool is_steady(const Member *member, uint64_t now_ms) {
+    return member->role != ROLE_PARENT && member->role != ROLE_FORK && now_ms - member->changed_ms > STEADY_AFTER_MS;
 }
 
 /* The machine's memory but for the members that are changing. They are weighed anew, or their own growth would count.
@@ -65,7 +65,7 @@ static uint64_t rest_of_machine_bytes(const Tree *tree, const char *root, uint64
     uint64_t changing_bytes = 0;
     for (const Member *member = tree->members; member < tree->members + tree->count; member++) {
         uint64_t bytes = 0;
-        if (member->bytes && !is_quiet(member, now_ms))
+        if (member->bytes && !is_steady(member, now_ms))
             process_anonymous_bytes(root, member->process.pid, &bytes);
         changing_bytes += bytes;
     }
@@ -74,13 +74,13 @@ static uint64_t rest_of_machine_bytes(const Tree *tree, const char *root, uint64
 
 /* Hundreds of sleeping children must not cost hundreds of reads at each update. */
 static bool sweep_is_due(Tree *tree, const char *root, uint64_t now_ms) {
-    size_t quiet = 0;
+    size_t steady = 0;
     for (const Member *member = tree->members; member < tree->members + tree->count; member++)
-        quiet += is_quiet(member, now_ms);
-    if (quiet <= FEW_QUIET)
+        steady += is_steady(member, now_ms);
+    if (steady <= FEW_STEADY)
         return true;
     uint64_t rest_bytes = rest_of_machine_bytes(tree, root, now_ms);
-    if (now_ms - tree->swept_ms < SWEEP_MS && distance_u64(rest_bytes, tree->swept_rest_bytes) < STIR_BYTES)
+    if (now_ms - tree->swept_ms < SWEEP_MS && distance_u64(rest_bytes, tree->swept_rest_bytes) < NOTABLE_BYTES)
         return false;
     tree->swept_ms = now_ms;
     tree->swept_rest_bytes = rest_bytes;
@@ -104,7 +104,7 @@ static void keep_the_living(Tree *tree, const char *root, uint64_t now_ms) {
     bool sweep = sweep_is_due(tree, root, now_ms);
     size_t kept = 0;
     for (Member *member = tree->members; member < tree->members + tree->count; member++)
-        if ((!sweep && is_quiet(member, now_ms)) || read_again(tree, root, member, now_ms))
+        if ((!sweep && is_steady(member, now_ms)) || read_again(tree, root, member, now_ms))
             tree->members[kept++] = *member;
     tree->count = kept;
 }
@@ -118,7 +118,7 @@ static void reconsider(Tree *tree, const char *root, const char *mark, Member *m
         member->parent_pid = 0; /* an application has left it behind, and it may be Tika's start script */
     } else if ((member->role == ROLE_FORK || member->role == ROLE_HELPER) && lost_parent) {
         member->role = ROLE_ORPHAN;
-    } else if (member->role == ROLE_HELPER && !is_quiet(member, now_ms)) {
+    } else if (member->role == ROLE_HELPER && !is_steady(member, now_ms)) {
         /* Every JVM is some other program for its first instants. */
         Member before = *member;
         *member = member_below(root, mark, &before, &before.process);
@@ -144,10 +144,10 @@ static void adopt_descendants(Tree *tree, const char *root, const char *mark, co
     for (size_t before = 0; before < tree->count;) {
         before = tree->count;
         for (const Process *process = started->items; process < started->items + started->count; process++) {
-            const Member *starter = tree_find(tree, process->parent_pid);
-            /* A quiet member may have ended unnoticed, and another process have its id. */
+            Member *starter = tree_find(tree, process->parent_pid);
+            /* A steady member may have ended unnoticed, and a stand-in takes a new name before its last run. */
             if (starter && !is_the_sizer(mark, process) && !tree_find(tree, process->pid) &&
-                !process_gone(root, &starter->process))
+                read_again(tree, root, starter, clock_now_ms()))
                 adopt(tree, root, mark, *starter, process);
         }
     }
@@ -247,7 +247,7 @@ void tree_update(Tree *tree, const char *root, const Scope *scope, bool thorough
     find_new_members(tree, root, scope, thorough, now_ms);
     now_ms = clock_now_ms();
     for (Member *member = tree->members; member < tree->members + tree->count; member++)
-        if (!is_quiet(member, now_ms))
+        if (!is_steady(member, now_ms))
             weigh(tree, root, member);
 }
 
@@ -276,8 +276,8 @@ const Member *tree_stand_in_of(const Tree *tree, const Member *member) {
 uint64_t tree_jvm_bytes(const Tree *tree, const Member *jvm) {
     uint64_t bytes = jvm->bytes;
     for (const Member *other = tree->members; other < tree->members + tree->count; other++)
-        if ((other->role == ROLE_CHILD && other->fork_pid == jvm->process.pid) ||
-            (other->role == ROLE_HELPER && other->parent_pid == jvm->process.pid))
+        if (!other->ended && ((other->role == ROLE_CHILD && other->fork_pid == jvm->process.pid) ||
+                              (other->role == ROLE_HELPER && other->parent_pid == jvm->process.pid)))
             bytes += other->bytes;
     return bytes;
 }

@@ -1,4 +1,4 @@
-/* Tika's processes, the role of each and what it holds. This needs /proc alone. */
+/* The one table of Tika's processes: the role of each, and what it holds. This needs /proc alone. */
 #pragma once
 
 #include <limits.h>

@@ -1,29 +1,15 @@
-/* Which process to end: a pure function of the candidates. */
+/* Which process to end: a pure function of the sampler's last look. */
 #pragma once
 
-#include "guard/tree.h"
-
-typedef struct {
-    Member member;
-    bool idle;
-    bool starting;        /* Tika gives up for good after failed starts */
-    bool async;           /* it serves /async, which never tries a document again */
-    uint64_t bytes;       /* its own, without its children's */
-    uint64_t rerun_bytes; /* for a tesseract that its stand-in would run again: what it holds, with all below it */
-    uint64_t share_bytes; /* for a fork: what it may hold with its children */
-} Candidate;
-
-typedef struct {
-    const Candidate *items;
-    size_t count;
-    uint64_t fresh_bytes; /* what a fork's successor would hold at once */
-    bool patient;         /* no request may be lost yet */
-} Candidates;
+#include "guard/kill.h"
 
 /* The first there is of: an orphan; an idle fork above its share; the largest tesseract that will be run again; the
  * fork that is furthest above its share. NULL when ending any would not help. Never another child alone, as Tika would
  * answer 200 without its text. */
-const Candidate *victim_choose(const Candidates *all);
+const Member *victim_choose(const Sampler *sampler, const GuardConfig *config);
 
-/* What a candidate holds, and a fork with its children. */
-uint64_t victim_bytes(const Candidates *all, const Candidate *candidate);
+/* What a member holds with the processes that would go with it. */
+uint64_t victim_bytes(const Tree *tree, const Member *member);
+
+/* Whether it is a fork that is known to have no request. */
+bool victim_is_idle(const Sampler *sampler, const GuardConfig *config, const Member *member);

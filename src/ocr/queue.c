@@ -110,7 +110,7 @@ static void read_ticket(Queue *queue, Ticket *ticket, uint64_t now_ms) {
 }
 
 static void follow_tesseract(Ticket *ticket, const Sample *sample) {
-    for (const Recognition *seen = sample->recognitions; seen < sample->recognitions + sample->recognition_count;
+    for (const Tesseract *seen = sample->tesseracts; seen < sample->tesseracts + sample->tesseract_count;
          seen++) {
         if (seen->stand_in != ticket->stand_in)
             continue;

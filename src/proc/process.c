@@ -277,8 +277,19 @@ int process_signal(const char *root, const Process *process, int signal) {
     return kill(process->pid, signal) < 0 ? -errno : 0;
 }
 
-void process_release_memory(pid_t pid) {
-    AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (pidfd >= 0)
+int process_signal_threads(const Process *process, int signal) {
+    AUTO(strings_free) Strings threads = process_entries("", process->pid, "task");
+    if (process_gone("", process))
+        return -ESRCH;
+    for (size_t i = 0; i < threads.count; i++)
+        syscall(SYS_tgkill, process->pid, strtol(threads.items[i], NULL, 10), signal);
+    return 0;
+}
+
+int process_kill(const char *root, const Process *process) {
+    int r = process_signal(root, process, SIGKILL);
+    AUTO_CLOSE int pidfd = r < 0 ? -1 : (int)syscall(SYS_pidfd_open, process->pid, 0);
+    if (pidfd >= 0) /* this does nothing to a process that is not dying */
         syscall(SYS_process_mrelease, pidfd, 0);
+    return r;
 }

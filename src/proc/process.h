@@ -82,10 +82,12 @@ int process_open_pidfd(const char *root, const Process *process);
  * has it until then, which is seldom long enough. */
 int process_exit_status(const char *root, const Process *process, int pidfd);
 
-/* The one way in which the sizer signals a process of Tika's, and never one that has taken its id since. -ESRCH when it
- * has ended. */
+/* Signals this very process, and never one that has taken its id since. -ESRCH when it has ended. */
 int process_signal(const char *root, const Process *process, int signal);
 
-/* Frees the memory of a process that has been killed, without waiting for it to be scheduled. It needs Linux 5.15, and
- * does nothing to a process that is not dying. */
-void process_release_memory(pid_t pid);
+/* The same for each of its threads. */
+int process_signal_threads(const Process *process, int signal);
+
+/* The one way in which the sizer ends one: SIGKILL, and from Linux 5.15 its memory is freed without waiting for it to
+ * run. Not SIGTERM: Tika's shutdown hook would end a JVM's tesseract first, and it could answer without that page. */
+int process_kill(const char *root, const Process *process);

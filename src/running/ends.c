@@ -21,6 +21,7 @@ static const struct {
     [REASON_OUT_OF_MEMORY] = {"out-of-memory", "it threw OutOfMemoryError"},
     [REASON_TIMEOUT] = {"timeout", "a document timed out"},
     [REASON_CRASH] = {"crash", "it crashed"},
+    [REASON_OCR] = {"ocr", "the sizer ended it, as it had lost a page"},
     [REASON_NO_START] = {"no-start", "it could not start"},
     [REASON_UNKNOWN] = {"unknown", "the reason is not known"},
 };
@@ -39,7 +40,7 @@ static Reason reason_of_exit(int code, const Evidence *evidence) {
     if (code == FORK_IDLE) /* from Tika 4.1 */
         return REASON_IDLE;
     if (code == 0) /* by itself, or because its parent asked it to */
-        return evidence->timed_out ? REASON_IDLE : REASON_RECYCLED;
+        return evidence->idled_out ? REASON_IDLE : REASON_RECYCLED;
     return code == FORK_CRASH ? REASON_CRASH : REASON_UNKNOWN;
 }
 
@@ -50,7 +51,7 @@ bool status_may_be_of_kill(int status) {
 /* SIGKILL does not say who sent it, and Tika sends it to every fork that it replaces. */
 static Reason reason_of_status(const Evidence *evidence) {
     int status = evidence->status;
-    if (status == EXIT_STATUS_UNKNOWN && evidence->was_idle && evidence->timed_out)
+    if (status == EXIT_STATUS_UNKNOWN && evidence->idled_out)
         return REASON_IDLE;
     if (status_may_be_of_kill(status))
         return evidence->kernel_killed ? REASON_KERNEL : REASON_UNKNOWN;
@@ -64,6 +65,8 @@ Reason ending_reason(const Evidence *evidence) {
         return REASON_GUARD;
     if (evidence->by_recycler)
         return REASON_RECYCLED;
+    if (evidence->event == JVM_EVENT_OCR_FAILED && status_may_be_of_kill(evidence->status))
+        return REASON_OCR;
     Reason reason = reason_of_status(evidence);
     if (evidence->event == JVM_EVENT_CRASH)
         return REASON_CRASH;
@@ -72,12 +75,8 @@ Reason ending_reason(const Evidence *evidence) {
         return REASON_OUT_OF_MEMORY;
     if (evidence->parent_gone && (reason == REASON_UNKNOWN || reason == REASON_RECYCLED))
         return REASON_WITH_TIKA;
-    if (reason != REASON_UNKNOWN)
-        return reason;
-    bool exited = evidence->status != EXIT_STATUS_UNKNOWN && WIFEXITED(evidence->status);
-    if (evidence->starting && (exited || evidence->status == EXIT_STATUS_UNKNOWN))
-        return REASON_NO_START;
-    return evidence->overdue && !exited ? REASON_TIMEOUT : REASON_UNKNOWN;
+    bool may_have_exited = evidence->status == EXIT_STATUS_UNKNOWN || WIFEXITED(evidence->status);
+    return reason == REASON_UNKNOWN && evidence->starting && may_have_exited ? REASON_NO_START : reason;
 }
 
 const char *reason_name(Reason reason) {

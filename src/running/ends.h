@@ -16,6 +16,7 @@ typedef enum {
     REASON_OUT_OF_MEMORY,
     REASON_TIMEOUT,
     REASON_CRASH,
+    REASON_OCR,
     REASON_NO_START,
     REASON_UNKNOWN,
     REASON_COUNT,
@@ -29,10 +30,8 @@ typedef struct {
     int status;         /* as wait() gives it, or EXIT_STATUS_UNKNOWN */
     bool kernel_killed; /* the cgroup's count of such kills has risen, and no other end accounts for that */
     bool parent_gone;
-    bool was_idle;  /* until it began to exit */
-    bool timed_out; /* Tika's time for an idle fork may have passed since its last document */
+    bool idled_out; /* it had been without a document for as long as Tika lets a fork idle */
     bool starting;  /* it was young, and had not been seen to take a document */
-    bool overdue;   /* it had had one document for much of the time that Tika allows */
 } Evidence;
 
 Reason ending_reason(const Evidence *evidence);
@@ -82,6 +81,7 @@ typedef struct {
     uint64_t lost_async;        /* documents of /async, which Tika does not try again */
     /* When each reason last failed a request, or 0. That of REASON_NO_START stands only until a fork starts. */
     uint64_t failed_ms[REASON_COUNT];
+    uint64_t over_limit_ms; /* when Tika last held more than the limit of that time, or 0 */
 } Record;
 
 void record_add_end(Record *record, const End *end);

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -135,6 +136,23 @@ def test_a_second_tika_of_the_same_user_is_neither_counted_nor_signalled(guarded
     assert kills_after(tika.log, 0) == []
     flood = tika.fork().take(2000)
     assert (kills_after(tika.log, 1), other.runs()) == ([("fork", flood.pid)], True)
+
+
+def test_the_victim_has_a_signal_before_its_arguments_or_files_are_read(guarded, config, out, tmp_path):
+    tika = guarded(*config({"server": {"allowPipes": True}}))
+    fork = tika.fork().take(50)
+    sizer.status_when(out, lambda now: len(now["processes"]) == 2, "the fork")
+    _, pid = guard.processes_of(out)
+    trace = ["strace", "-p", str(pid), "-o", tmp_path / "calls", "-e", "trace=openat,pidfd_send_signal"]
+    with subprocess.Popen(trace, stderr=subprocess.PIPE, text=True) as tracer:
+        try:
+            assert "attached" in tracer.stderr.readline()
+            fork.take(2000)
+            assert kills_after(tika.log, 1) == [("fork", fork.pid)]
+        finally:
+            tracer.terminate()
+    steps = re.findall(rf'SIGSTOP|SIGKILL|(?<=/proc/{fork.pid}/)(?:cmdline|fd)(?=")', (tmp_path / "calls").read_text())
+    assert steps[:4] == ["SIGSTOP", "cmdline", "fd", "SIGKILL"]
 
 
 def test_a_killed_forks_temp_files_go_and_no_others(guarded, tmp_path):

@@ -198,11 +198,20 @@ def test_no_lower_limit_is_recommended_until_tika_has_worked(watched, out):
     assert status_when(out, lambda now: now["hasWorked"], "work")["recommendation"]["bytes"] < 4096 * MIB
 
 
-def test_a_fork_that_is_killed_right_after_its_start_raises_a_finding(watched, out):
-    tika, watch = watched()
-    kill(seen(out, tika.fork()))
-    watch.until_finding("fork-crash-restarts")
-    run("status", "--output-dir", out, status=3)
+def test_a_kill_that_may_be_tikas_own_is_listed_as_unknown_and_raises_nothing(watched, out):
+    tika, _ = watched()
+    fork = seen(out, tika.fork())
+    kill(fork)
+    assert ends_of(out, 1) == [(fork.pid, "unknown")]
+    run("status", "--output-dir", out)
+
+
+def test_a_peak_above_the_limit_is_a_warning(guarded, out):
+    tika = guarded(limits=("--cpus", 2, "--memory", "700Mi"))
+    tika.tell("take", 720)  # the guard never ends the parent
+    now = status_when(out, lambda now: "limit-exceeded" in sizer.codes(now), "the finding")
+    assert sizer.finding(now, "limit-exceeded")["level"] == "warning"
+    assert now["peaks"]["usedBytes"] > 700 * MIB
 
 
 def test_forks_that_go_with_tika_are_no_failure(watched, out):
@@ -225,7 +234,7 @@ def test_peaks_and_ends_outlive_the_sizer_and_the_counters_start_again(watched, 
 
     last = status(out)
     assert not last["running"] and last["peaks"]["forkBytes"] > 500 * MIB
-    printed = run("status", "--output-dir", out, status=3).stdout
+    printed = run("status", "--output-dir", out).stdout
     assert re.match(r"No sizer is running\. .* \d+ seconds? ago", printed)
     with Watch(out, "--pid", "auto", *ROOMY):
         now = status(out)

@@ -17,6 +17,7 @@ JOBS = {
     "still after the error in Tika 3": (3, "Serial", [("overflow",)]),
     "busy": (4, "Serial", [("work", 25)]),
     "works on after the error": (4, "Serial", [("overflow",), ("work", 15)]),
+    "collects now and then": (3, "Serial", [("collect", 300)]),
     "idle": (4, "Serial", []),
 }
 
@@ -46,7 +47,7 @@ def test_a_jvm_that_cannot_work_is_ended_as_out_of_memory(forks, name):
     assert not fork.runs() and tika.parent.runs()
 
 
-@pytest.mark.parametrize("name", ["busy", "works on after the error", "idle"])
+@pytest.mark.parametrize("name", ["busy", "works on after the error", "collects now and then", "idle"])
 def test_a_jvm_that_can_work_is_left_alone(forks, name):
     tika, fork = forks[name]
     assert ("java.lang.OutOfMemoryError" in tika.log()) == ("error" in name)

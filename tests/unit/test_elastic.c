@@ -40,11 +40,11 @@ static void check_ceilings(Mode mode, uint64_t cores, uint64_t memory_mib) {
 }
 
 static void a_ceiling_is_at_least_unaided_tikas_heap_and_under_the_trip_line(UNUSED void **state) {
-    static const Mode MODES[] = {MODE_PER_CLIENT, MODE_SHARED, MODE_WATCHDOG};
-    for (size_t i = 0; i < COUNT_OF(MODES); i++)
+    static const Mode EVERY_MODE[] = {MODE_PER_CLIENT, MODE_SHARED, MODE_WATCHDOG};
+    for (size_t i = 0; i < COUNT_OF(EVERY_MODE); i++)
         for (uint64_t cores = 1; cores <= 32; cores++)
             for (uint64_t memory_mib = 256; memory_mib <= 32768; memory_mib += memory_mib / 7)
-                check_ceilings(MODES[i], cores, memory_mib);
+                check_ceilings(EVERY_MODE[i], cores, memory_mib);
 }
 
 static void the_users_sizes_bound_the_ceilings(UNUSED void **state) {

@@ -14,7 +14,7 @@ enum { SEED = 20, HISTORIES = 500, MOST_EVENTS = 12, NO_SUCH_PID = 5000000, MINU
 typedef enum {
     EVENT_WORKS,
     EVENT_IDLES_OUT,
-    EVENT_WEARS_OUT,
+    EVENT_REACHES_MAX_FILES,
     EVENT_IDLE_FORK_ENDED,
     EVENT_PAGE_RUN_AGAIN,
     EVENT_BUSY_FORK_ENDED, /* from here on, a request fails */
@@ -22,17 +22,17 @@ typedef enum {
     EVENT_THRASHES,
     EVENT_TIMES_OUT,
     EVENT_CRASHES,
-    EVENT_VANISHES,
-    EVENT_WORN_FORK_EXITS,
+    EVENT_EXITS_ODDLY,
+    EVENT_LOSES_A_PAGE,
     EVENT_CANNOT_START,
     EVENT_COUNT,
 } Event;
 
 static const FindingCode CODES[EVENT_COUNT] = {
-    [EVENT_BUSY_FORK_ENDED] = FINDING_FORK_OOM_RESTARTS,   [EVENT_HEAP_FULL] = FINDING_FORK_OOM_RESTARTS,
-    [EVENT_THRASHES] = FINDING_FORK_OOM_RESTARTS,          [EVENT_TIMES_OUT] = FINDING_FORK_TIMEOUT_RESTARTS,
-    [EVENT_CRASHES] = FINDING_FORK_CRASH_RESTARTS,         [EVENT_VANISHES] = FINDING_FORK_CRASH_RESTARTS,
-    [EVENT_WORN_FORK_EXITS] = FINDING_FORK_CRASH_RESTARTS, [EVENT_CANNOT_START] = FINDING_FORK_CRASH_RESTARTS,
+    [EVENT_BUSY_FORK_ENDED] = FINDING_FORK_OOM_RESTARTS, [EVENT_HEAP_FULL] = FINDING_FORK_OOM_RESTARTS,
+    [EVENT_THRASHES] = FINDING_FORK_OOM_RESTARTS,        [EVENT_TIMES_OUT] = FINDING_FORK_TIMEOUT_RESTARTS,
+    [EVENT_CRASHES] = FINDING_FORK_CRASH_RESTARTS,       [EVENT_LOSES_A_PAGE] = FINDING_FORK_CRASH_RESTARTS,
+    [EVENT_EXITS_ODDLY] = FINDING_FORK_CRASH_RESTARTS,   [EVENT_CANNOT_START] = FINDING_FORK_CRASH_RESTARTS,
 };
 
 static uint64_t below(uint64_t bound) {
@@ -48,18 +48,16 @@ static int exited(int code) {
 static void shape_end(Fork *fork, Event event) {
     Activity *activity = &fork->activity;
     if (event == EVENT_IDLES_OUT) {
-        *activity = (Activity){.begun = true, .worked_after_ms = fork->gone_ms - MINUTE_MS};
+        activity->main.woke_after_ms = fork->gone_ms - MINUTE_MS;
         fork->status = exited(below(2) ? 0 : 24);
-    } else if (event == EVENT_WEARS_OUT) {
-        activity->reads = 30000;
-    } else if (event == EVENT_WORN_FORK_EXITS) {
-        activity->reads = 30000;
+    } else if (event == EVENT_REACHES_MAX_FILES) {
+        fork->status = below(2) ? SIGKILL : EXIT_STATUS_UNKNOWN;
+    } else if (event == EVENT_EXITS_ODDLY) {
         fork->status = W_EXITCODE(1, 0);
     } else if (event == EVENT_TIMES_OUT) {
-        activity->read_after_ms = fork->gone_ms - 2 * (uint64_t)MINUTE_MS;
-        fork->status = below(2) ? SIGKILL : exited(17);
+        fork->status = W_EXITCODE(17, 0);
     } else if (event == EVENT_CRASHES) {
-        fork->status = exited(19);
+        fork->status = W_EXITCODE(19, 0);
     } else if (event == EVENT_CANNOT_START) {
         fork->weight.process.start_ticks = fork->gone_ms / 10;
         activity->begun = false;
@@ -74,7 +72,7 @@ static void play(Recorder *recorder, Sample *sample, Event event) {
     sample->fork_count = 1;
     *fork = (Fork){.weight.process = {.pid = ++last_pid, .start_ticks = 1},
                    .parent = sample->parent.process,
-                   .activity = {.begun = true, .busy = true, .read_after_ms = sample->taken_ms - below(5000)},
+                   .activity = {.begun = true, .busy = true},
                    .status = SIGKILL,
                    .killed = event == EVENT_IDLE_FORK_ENDED || event == EVENT_BUSY_FORK_ENDED};
     if (event == EVENT_THRASHES)
@@ -84,14 +82,14 @@ static void play(Recorder *recorder, Sample *sample, Event event) {
     Kill kill = {.victim = {.process = fork->weight.process, .role = fork->killed ? ROLE_FORK : ROLE_CHILD},
                  .idle = event == EVENT_IDLE_FORK_ENDED,
                  .rerun = !fork->killed};
-    AUTO_FREE char *line = str_format("out-of-memory %d", last_pid);
+    AUTO_FREE char *line = str_format("%s %d", event == EVENT_HEAP_FULL ? "out-of-memory" : "ocr-failed", last_pid);
     if (fork->killed || event == EVENT_PAGE_RUN_AGAIN)
         recorder_take_kill(recorder, &kill);
-    if (event == EVENT_HEAP_FULL)
+    if (event == EVENT_HEAP_FULL || event == EVENT_LOSES_A_PAGE)
         recorder_take_jvm_event(recorder, sample, line);
     if (event == EVENT_WORKS || event == EVENT_PAGE_RUN_AGAIN || event == EVENT_THRASHES || event == EVENT_HEAP_FULL)
         return;
-    fork->gone_ms = sample->taken_ms;
+    fork->gone_ms = event == EVENT_LOSES_A_PAGE ? clock_now_ms() : sample->taken_ms;
     shape_end(fork, event);
     sample->taken_ms += SETTLE_MS;
     recorder_take_sample(recorder, sample, sample);
@@ -129,22 +127,55 @@ static void a_warning_stands_exactly_while_requests_have_failed_lately(UNUSED vo
     }
 }
 
-/* The count of reads excuses the end of a fork that may have had its fill of documents. */
-static void a_count_of_reads_that_cannot_be_read_stays_as_it_was(UNUSED void **state) {
-    static const uint64_t COUNTS[] = {0, 30000};
-    const Member fork = {.process.pid = NO_SUCH_PID};
-    for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
-        Activity activity = {.reads = COUNTS[i]};
-        activity_update(&activity, "", &(Tree){0}, &fork, MODE_PER_CLIENT, MINUTE_MS);
-        assert_true(activity.busy);
-        assert_int_equal(activity.reads, COUNTS[i]);
+static Finding peak_finding(const Recorder *recorder, uint64_t limit_mib, uint64_t now_ms) {
+    AUTO(findings_free) Findings findings = {0};
+    Request request = request_for(2, limit_mib);
+    review_failures(&recorder->record, &request, now_ms, &findings);
+    const Finding *found = &findings.of[FINDING_LIMIT_EXCEEDED];
+    return (Finding){.level = found->level, .news_hash = found->news_hash};
+}
+
+static void a_peak_above_the_limit_is_a_warning_while_it_is_recent_and_then_a_notice(UNUSED void **state) {
+    static Sample before;
+    static Sample sample;
+    GuardConfig config = {.limit_bytes = GIB};
+    Recorder recorder = {.root = "", .config = &config};
+    sample.peak_bytes = GIB;
+    recorder_take_sample(&recorder, &before, &sample);
+    assert_false(peak_finding(&recorder, 1024, clock_now_ms()).news_hash);
+    Finding under_a_lower_limit = peak_finding(&recorder, 512, clock_now_ms());
+    assert_true(under_a_lower_limit.news_hash && under_a_lower_limit.level == LEVEL_NOTICE);
+
+    sample.peak_bytes++;
+    recorder_take_sample(&recorder, &before, &sample);
+    assert_int_equal(peak_finding(&recorder, 1024, clock_now_ms()).level, LEVEL_WARNING);
+    Finding later = peak_finding(&recorder, 1024, clock_now_ms() + RECENT_MS);
+    assert_true(later.news_hash && later.level == LEVEL_NOTICE);
+}
+
+/* A tick is 10 ms. */
+static uint64_t active_looks(uint64_t ticks_per_second, uint64_t gap_ms) {
+    CpuUse use = {0};
+    uint64_t count = 0;
+    cpu_use_update(&use, 0, MINUTE_MS);
+    for (uint64_t ms = gap_ms; ms <= MINUTE_MS; ms += gap_ms)
+        count += cpu_use_update(&use, ms * ticks_per_second / MS_PER_SECOND, MINUTE_MS + ms) > 0;
+    return count;
+}
+
+static void timers_are_no_work_and_light_work_shows_however_often_it_is_looked_at(UNUSED void **state) {
+    static const uint64_t GAPS_MS[] = {2, 100, 500, 10000};
+    for (size_t i = 0; i < COUNT_OF(GAPS_MS); i++) {
+        assert_int_equal(active_looks(1, GAPS_MS[i]), 0);
+        assert_true(active_looks(5, GAPS_MS[i]) >= 6);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_warning_stands_exactly_while_requests_have_failed_lately),
-        cmocka_unit_test(a_count_of_reads_that_cannot_be_read_stays_as_it_was),
+        cmocka_unit_test(a_peak_above_the_limit_is_a_warning_while_it_is_recent_and_then_a_notice),
+        cmocka_unit_test(timers_are_no_work_and_light_work_shows_however_often_it_is_looked_at),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

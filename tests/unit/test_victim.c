@@ -4,20 +4,41 @@
 
 enum { SHARE_MIB = 500, FRESH_MIB = 200, MOST = 8 };
 
-static Candidate fork_of(pid_t pid, uint64_t mib) {
-    return (Candidate){.member = {.process.pid = pid, .role = ROLE_FORK, .fork_pid = pid},
-                       .bytes = mib * MIB,
-                       .share_bytes = SHARE_MIB * MIB};
-}
+typedef struct {
+    Member member;
+    bool idle;
+    bool starting;
+    bool async;
+} Candidate;
 
 static Candidate other_of(pid_t pid, Role role, pid_t fork_pid, uint64_t mib) {
-    return (Candidate){.member = {.process.pid = pid, .role = role, .fork_pid = fork_pid}, .bytes = mib * MIB};
+    return (Candidate){.member = {.process.pid = pid, .role = role, .fork_pid = fork_pid, .bytes = mib * MIB}};
 }
 
-static pid_t choice(const Candidate *candidates, size_t count) {
-    const Candidate *victim =
-        victim_choose(&(Candidates){.items = candidates, .count = count, .fresh_bytes = FRESH_MIB * MIB});
-    return victim ? victim->member.process.pid : 0;
+static Candidate fork_of(pid_t pid, uint64_t mib) {
+    return other_of(pid, ROLE_FORK, pid, mib);
+}
+
+static Member members[MOST];
+static Sampler sampler;
+
+static pid_t choice(const Candidate *all, size_t count) {
+    static const GuardConfig CONFIG = {.target.mode = MODE_PER_CLIENT,
+                                       .share_bytes = SHARE_MIB * MIB,
+                                       .fresh_bytes = FRESH_MIB * MIB,
+                                       .two_pools = true};
+    sampler.tree = (Tree){.members = members, .count = count};
+    sampler.sample.fork_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        members[i] = all[i].member;
+        if (members[i].role == ROLE_FORK)
+            sampler.sample.forks[sampler.sample.fork_count++] =
+                (Fork){.weight.process = members[i].process,
+                       .pool = all[i].async ? POOL_ASYNC : POOL_SYNC,
+                       .activity = {.begun = !all[i].starting, .busy = !all[i].idle}};
+    }
+    const Member *victim = victim_choose(&sampler, &CONFIG);
+    return victim ? victim->process.pid : 0;
 }
 
 static void the_order_is_orphan_idle_fork_and_busy_fork(void **state) {
@@ -49,7 +70,7 @@ static void a_fork_of_async_goes_only_where_no_other_would_do(void **state) {
     assert_int_equal(choice(all, 2), 2);
     all[1] = fork_of(2, 999);
     assert_int_equal(choice(all, 2), 1);
-    all[0].bytes = 400 * MIB;
+    all[0].member.bytes = 400 * MIB;
     all[1] = fork_of(2, 390);
     assert_int_equal(choice(all, 2), 2);
 }
@@ -73,14 +94,15 @@ static void what_must_be_spared_is_never_chosen(void **state) {
             all[i].starting = draw(&seed, 2);
             all[i].member.untouchable = draw(&seed, 4) == 0;
         }
-        Candidates sample = {.items = all, .count = MOST, .fresh_bytes = FRESH_MIB * MIB};
-        const Candidate *victim = victim_choose(&sample);
-        if (!victim)
+        pid_t pid = choice(all, MOST);
+        if (!pid)
             continue;
+        const Candidate *victim = &all[pid - 1];
         Role role = victim->member.role;
+        uint64_t bytes = victim_bytes(&sampler.tree, &members[pid - 1]);
         assert_false(victim->member.untouchable || role == ROLE_PARENT || role == ROLE_HELPER);
         assert_true(role != ROLE_CHILD);
-        assert_true(role != ROLE_FORK || (!victim->starting && victim_bytes(&sample, victim) > sample.fresh_bytes));
+        assert_true(role != ROLE_FORK || bytes > (victim->starting ? SHARE_MIB : FRESH_MIB) * MIB);
     }
 }
 

@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.FileInputStream;
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
@@ -50,6 +51,8 @@ public class StandInWorker {
                 return overflow();
             case "thrash":
                 return thrash();
+            case "collect":
+                return collect(Integer.parseInt(words[0]));
             case "work":
                 return work(Integer.parseInt(words[0]));
             default:
@@ -75,6 +78,8 @@ public class StandInWorker {
                 answer.append((char) next);
             }
             return answer.toString();
+        } catch (IOException e) {
+            return "unreadable\n";
         } finally {
             result.delete();
         }
@@ -103,6 +108,17 @@ public class StandInWorker {
         }
         while (true) {
             System.gc();
+        }
+    }
+
+    /** Does nothing but a short collection, with so many milliseconds after each. */
+    private static Object collect(int millis) throws InterruptedException {
+        for (int i = 0; i < 500_000; i++) {
+            latest = new Object[] {latest};
+        }
+        while (true) {
+            System.gc();
+            Thread.sleep(millis);
         }
     }
 

@@ -11,13 +11,10 @@
 #include "tika/collector.h"
 
 enum {
-    YOUNG_MS = 1000, /* it may not listen yet */
-    UNMAP_MS = 250,  /* G1 gives memory back a tenth of a second after the collection */
-    ANSWER_MS = 30000,
+    UNMAP_MS = 250, /* G1 gives memory back a tenth of a second after the collection */
+    IDLE_MS = 5000,
     SHORTEST_GAP_MS = 1000,
     LONGEST_GAP_MS = 60000,
-    IDLE_MS = 5000,
-    PAUSE_MS = 400, /* between two documents */
 };
 
 /* Less is not worth a collection. */
@@ -77,10 +74,11 @@ static int send_request(const char *root, Shrinkable *jvm) {
 
 static void ask(Shrinker *shrinker, const char *root, Shrinkable *jvm, Held held, uint64_t now_ms) {
     jvm->fd = send_request(root, jvm);
-    jvm->asked_ms = now_ms;
-    jvm->before_bytes = held.own_bytes;
-    jvm->after = held;
-    if (jvm->fd >= 0) {
+    jvm->is_asked = jvm->fd >= 0;
+    jvm->has_answered = false;
+    jvm->last_step_ms = now_ms;
+    jvm->held = held;
+    if (jvm->is_asked) {
         shrinker->requests++;
         return;
     }
@@ -89,49 +87,42 @@ static void ask(Shrinker *shrinker, const char *root, Shrinkable *jvm, Held held
         shrinker->failure = jvm->fd;
 }
 
-/* A JVM answers "0" and hangs up. It hangs up at once on another user, or another group. */
-static void take_answer(Shrinker *shrinker, Shrinkable *jvm, uint64_t now_ms) {
+/* JDK 25 answers "0" before it collects, so only the end of the stream shows that a JVM has finished. */
+static void read_answer(Shrinkable *jvm, uint64_t now_ms) {
     char answer[256];
-    ssize_t length = recv(jvm->fd, answer, sizeof answer, 0);
-    if (length < 0 && errno == EAGAIN && now_ms < jvm->asked_ms + ANSWER_MS)
+    ssize_t length = 0;
+    while ((length = recv(jvm->fd, answer, sizeof answer, 0)) > 0)
+        jvm->has_answered = true;
+    if (length < 0 && errno == EAGAIN && now_ms < jvm->last_step_ms + LONGEST_GAP_MS)
         return;
-    if (length > 0)
-        shrinker->failure = 0;
-    else if (now_ms < jvm->asked_ms + UNMAP_MS)
-        shrinker->failure = -EACCES;
+    jvm->has_answered |= length < 0 && errno == EAGAIN; /* it has not refused, at least */
     close_fd(&jvm->fd);
-    jvm->settled_ms = now_ms + UNMAP_MS;
+    jvm->last_step_ms = now_ms;
 }
 
-static void weigh_outcome(Shrinker *shrinker, Shrinkable *jvm, uint64_t bytes) {
-    uint64_t gain_bytes = excess_u64(jvm->before_bytes, bytes);
+/* A JVM hangs up without a word on another user, or another group. */
+static void weigh_outcome(Shrinker *shrinker, Shrinkable *jvm, uint64_t bytes, uint64_t now_ms) {
+    uint64_t gain_bytes = excess_u64(jvm->held.own_bytes, bytes);
+    shrinker->failure = jvm->has_answered ? 0 : -EACCES;
     shrinker->freed_bytes += gain_bytes;
     jvm->gap_ms = gain_bytes >= GAIN_BYTES ? SHORTEST_GAP_MS : min_u64(2 * jvm->gap_ms, LONGEST_GAP_MS);
-    jvm->after.own_bytes = bytes;
-    jvm->asked_ms = jvm->settled_ms;
-    jvm->settled_ms = 0;
-    jvm->worked_ms = 0; /* what it has just done was our doing */
-}
-
-static bool can_give(const Shrinkable *jvm, Held held, uint64_t now_ms) {
-    return held.own_bytes >= BARE_JVM_BYTES + GAIN_BYTES && now_ms >= process_start_ms(&jvm->process) + YOUNG_MS;
+    jvm->held.own_bytes = bytes;
+    jvm->is_asked = false;
+    jvm->last_step_ms = now_ms;
 }
 
 /* What was alive at the last collection may be garbage now, so a JVM that has not grown can still be worth asking. That
  * is likeliest when it has stopped work, or when another grows, as the parent does on a fork's result. */
 static bool is_worth_asking(const Shrinkable *jvm, Held held, Urgency urgency, uint64_t now_ms) {
-    bool has_grown = held.own_bytes >= jvm->after.own_bytes + GAIN_BYTES;
-    bool others_have_grown = held.others_bytes >= jvm->after.others_bytes + GAIN_BYTES;
-    bool has_worked = jvm->worked_ms > jvm->asked_ms;
-    uint64_t rested_ms = now_ms - jvm->worked_ms;
-    uint64_t since_ms = excess_u64(now_ms, jvm->asked_ms);
-    if (urgency == SHRINK_IF_IDLE)
-        return has_worked && rested_ms >= IDLE_MS && (has_grown || since_ms >= LONGEST_GAP_MS);
-    if (has_grown && (urgency == SHRINK_NOW || since_ms >= jvm->gap_ms))
-        return true;
+    bool has_grown = held.own_bytes >= jvm->held.own_bytes + GAIN_BYTES;
+    bool others_have_grown = held.others_bytes >= jvm->held.others_bytes + GAIN_BYTES;
+    bool has_worked = jvm->cpu.last_active_ms > jvm->last_step_ms;
+    bool gap_is_over = now_ms >= jvm->last_step_ms + jvm->gap_ms;
     if (urgency == SHRINK_NOW)
-        return has_worked && since_ms >= jvm->gap_ms;
-    return has_worked && (others_have_grown || rested_ms >= PAUSE_MS);
+        return has_grown || (has_worked && gap_is_over);
+    if (urgency == SHRINK_IF_NEAR)
+        return (has_grown && gap_is_over) || (has_worked && (others_have_grown || !cpu_use_is_active(&jvm->cpu)));
+    return has_worked && now_ms >= jvm->cpu.last_active_ms + IDLE_MS && (has_grown || gap_is_over);
 }
 
 static Shrinkable *entry_for(Shrinker *shrinker, const char *root, const Process *process) {
@@ -151,30 +142,25 @@ static void step_one(Shrinker *shrinker, const char *root, const Sample *sample,
     Held held = {.own_bytes = weight->bytes - weight->children_bytes};
     held.others_bytes =
         excess_u64(sample->use.role_bytes[ROLE_PARENT] + sample->use.role_bytes[ROLE_FORK], held.own_bytes);
-    /* A tick is 10 ms, so this is a fiftieth of a CPU. */
-    if (!jvm->seen_ms || weight->process.cpu_ticks > jvm->cpu_ticks + 2 + (now_ms - jvm->seen_ms) / 500)
-        jvm->worked_ms = now_ms;
-    /* Ticks beyond that share add up, or frequent looks would each see too few. */
-    uint64_t excused_ticks = jvm->worked_ms == now_ms ? UINT64_MAX : jvm->cpu_ticks + now_ms / 500 - jvm->seen_ms / 500;
-    jvm->cpu_ticks = min_u64(weight->process.cpu_ticks, excused_ticks);
-    jvm->seen_ms = now_ms;
+    cpu_use_update(&jvm->cpu, weight->process.cpu_ticks, now_ms);
+    bool can_give = held.own_bytes >= BARE_JVM_BYTES + GAIN_BYTES;
     bool needs_thrift = urgency == SHRINK_NOW && shrinker->may_tune && !jvm->is_thrifty;
     if (jvm->fd >= 0) {
-        take_answer(shrinker, jvm, now_ms);
-    } else if (jvm->settled_ms) {
-        if (now_ms >= jvm->settled_ms)
-            weigh_outcome(shrinker, jvm, held.own_bytes);
-    } else if (can_give(jvm, held, now_ms) && (needs_thrift || is_worth_asking(jvm, held, urgency, now_ms))) {
+        read_answer(jvm, now_ms);
+    } else if (jvm->is_asked) {
+        if (now_ms >= jvm->last_step_ms + UNMAP_MS)
+            weigh_outcome(shrinker, jvm, held.own_bytes, now_ms);
+    } else if (can_give && (needs_thrift || is_worth_asking(jvm, held, urgency, now_ms))) {
         jvm->is_thrifty |= needs_thrift;
         ask(shrinker, root, jvm, held, now_ms);
     }
 }
 
 /* Tika kills the forks that it replaces, and each would leave its socket behind. */
-static void forget_the_gone(Shrinker *shrinker, const char *root, const Sample *sample) {
+static void remove_ended_jvms(Shrinker *shrinker, const char *root, const Sample *sample) {
     size_t kept = 0;
     for (Shrinkable *jvm = shrinker->jvms; jvm < shrinker->jvms + shrinker->count; jvm++) {
-        if (jvm->seen_ms == sample->taken_ms) {
+        if (jvm->cpu.sampled_ms == sample->taken_ms) {
             shrinker->jvms[kept++] = *jvm;
             continue;
         }
@@ -194,21 +180,21 @@ void shrinker_step(Shrinker *shrinker, const char *root, const Sample *sample, U
     for (const Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++)
         if (!fork->gone_ms)
             step_one(shrinker, root, sample, &fork->weight, urgency);
-    forget_the_gone(shrinker, root, sample);
+    remove_ended_jvms(shrinker, root, sample);
 }
 
 bool shrinker_is_busy(const Shrinker *shrinker) {
     for (size_t i = 0; i < shrinker->count; i++)
-        if (shrinker->jvms[i].fd >= 0 || shrinker->jvms[i].settled_ms)
+        if (shrinker->jvms[i].is_asked)
             return true;
     return false;
 }
 
-uint64_t shrinker_stirred_ms(const Shrinker *shrinker) {
-    uint64_t stirred_ms = 0;
+uint64_t shrinker_last_active_ms(const Shrinker *shrinker) {
+    uint64_t last_active_ms = 0;
     for (size_t i = 0; i < shrinker->count; i++)
-        raise_to(&stirred_ms, max_u64(shrinker->jvms[i].worked_ms, shrinker->jvms[i].asked_ms));
-    return stirred_ms;
+        raise_to(&last_active_ms, max_u64(shrinker->jvms[i].cpu.last_active_ms, shrinker->jvms[i].last_step_ms));
+    return last_active_ms;
 }
 
 static const char *why_no_shrinking(int failure) {

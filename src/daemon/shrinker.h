@@ -14,17 +14,15 @@ typedef struct {
 /* What is known of one JVM. */
 typedef struct {
     Process process;
-    pid_t own_pid;       /* in its own namespace; 0 until it is needed */
-    int fd;              /* while a request is out, and else negative */
-    uint64_t asked_ms;   /* of the last request */
-    uint64_t settled_ms; /* when the JVM will have unmapped what it freed; 0 once that has been weighed */
-    uint64_t before_bytes;
-    Held after;
-    uint64_t gap_ms; /* between requests. It doubles while they gain nothing. */
-    uint64_t cpu_ticks;
-    uint64_t worked_ms; /* when it last used a CPU for more than its timers */
-    uint64_t seen_ms;
-    bool is_thrifty; /* it has been told to keep little of its heap free */
+    pid_t own_pid;         /* in its own namespace */
+    int fd;                /* while it collects, and else negative */
+    bool is_asked;         /* and the outcome has not been weighed yet */
+    bool has_answered;     /* that request */
+    bool is_thrifty;       /* it has been told to keep little of its heap free */
+    uint64_t last_step_ms; /* of the last request: when it was sent, then finished, then weighed */
+    uint64_t gap_ms;       /* between requests. It doubles while they gain nothing. */
+    Held held;             /* at that request, and its own bytes once that is weighed */
+    CpuUse cpu;            /* without its children */
 } Shrinkable;
 
 typedef struct {
@@ -49,7 +47,7 @@ void shrinker_step(Shrinker *shrinker, const char *root, const Sample *sample, U
 bool shrinker_is_busy(const Shrinker *shrinker);
 
 /* When a JVM last worked or collected, or 0. */
-uint64_t shrinker_stirred_ms(const Shrinker *shrinker);
+uint64_t shrinker_last_active_ms(const Shrinker *shrinker);
 
 /* A new object, for the status. */
 json_t *shrinking_to_json(const Shrinker *shrinker);

@@ -61,8 +61,8 @@ void remedies_dispatch(Remedies *remedies, Monitor *monitor, const Wait *wait) {
     if (config->trip_bytes != UNLIMITED) /* else it may be anybody's Tika */
         shrinker_step(shrinker, monitor->root, sample, urgency);
     monitor->news |= shrinker->failure != failure;
-    capacity.stirred_ms = shrinker_last_active_ms(shrinker);
-    if (admission == ADMIT_LAST_HOPE && !shrinker_is_busy(shrinker))
+    capacity.last_active_ms = shrinker_last_active_ms(shrinker);
+    if (admission == ADMIT_OVER_BUDGET && !shrinker_is_busy(shrinker))
         queue_give_turns(&remedies->queue, capacity, true);
 }
 

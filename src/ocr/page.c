@@ -12,6 +12,7 @@
 #include "tika/java.h"
 
 enum { IMAGE_WORD = 1, OUTPUT_WORD = 2, READER_POLL_MS = 20, READER_WAIT_MS = 120000 };
+enum { INTERRUPT_GAP_MS = 200, FAILURE_WAIT_MS = 30000 };
 
 #define MAX_RESULT_BYTES (256 * MIB)
 
@@ -53,7 +54,7 @@ void page_clear_result(const Page *page) {
 }
 
 bool page_prepare_late(Page *page) {
-    if (!page_may_be_late(page))
+    if (!page->extension || !page->caller_is_tika || page->fifo)
         return false;
     AUTO_FREE char *fifo = result_path(page);
     /* Tika removes an image that it has preprocessed as soon as we exit. */
@@ -94,4 +95,20 @@ int page_deliver_late(const Page *page) {
     signal(SIGPIPE, SIG_IGN);
     fcntl(fifo, F_SETFL, 0);
     return file_write_fd(fifo, result.data, result.length);
+}
+
+/* Tika takes a missing result for an empty page, so a link to a directory takes the FIFO's place: it exists, and Java
+ * refuses to open it. A thread that waits at the FIFO looks the name up again after any signal, and the JVM handles
+ * SIGPIPE by doing nothing. Tika removes the result once it has tried it. */
+int page_fail_late(const Page *page) {
+    AUTO_FREE char *link = str_format("%s.failed", page->fifo);
+    if (symlink(".", link) < 0 || rename(link, page->fifo) < 0)
+        return -errno;
+    uint64_t until_ms = clock_now_ms() + FAILURE_WAIT_MS;
+    while (access(page->fifo, F_OK) == 0) {
+        if (clock_now_ms() >= until_ms || process_signal_threads(&page->caller, SIGPIPE) < 0)
+            return -EPIPE;
+        clock_sleep_ms(INTERRUPT_GAP_MS);
+    }
+    return 0;
 }

@@ -28,11 +28,7 @@ void page_free(Page *page);
 /* Removes what a tesseract has written so far. */
 void page_clear_result(const Page *page);
 
-static inline bool page_may_be_late(const Page *page) {
-    return page->extension && page->caller_is_tika && !page->fifo;
-}
-
-/* Makes the FIFO. False if it cannot. */
+/* Makes the FIFO. False if it cannot, or has done so already. */
 bool page_prepare_late(Page *page);
 
 /* In the process that will deliver: points the words away from the files that Tika may remove meanwhile. */
@@ -40,3 +36,7 @@ void page_redirect(Page *page);
 
 /* Writes tesseract's result into the FIFO, once Tika has it open. */
 int page_deliver_late(const Page *page);
+
+/* Makes Tika's opening of the result fail, so that it reports the page as it reports any failure of tesseract. Returns
+ * 0 once Tika is known to have done that. */
+int page_fail_late(const Page *page);

@@ -22,11 +22,11 @@ typedef enum {
 
 typedef struct {
     TurnRequestKind kind;
-    uint64_t since_ms;   /* when Tika started the stand-in */
-    uint64_t pixels;     /* 0 if they are not known */
-    uint64_t runs;       /* of this page so far */
-    uint64_t peak_bytes; /* the most that any of those took */
-    uint64_t is_late;    /* it will be a late delivery, so Tika has stopped its clock */
+    uint64_t since_ms;    /* when Tika started the stand-in */
+    uint64_t image_bytes; /* what tesseract takes for the pixels; 0 if that is not known */
+    uint64_t runs;        /* of this page so far */
+    uint64_t peak_bytes;  /* the most that any of those took */
+    uint64_t is_late;     /* it will be a late delivery, so Tika has stopped its clock */
 } TurnRequest;
 
 typedef enum {

@@ -13,7 +13,6 @@ typedef struct {
     uint64_t timeouts;
     uint64_t timed_out_ms;     /* of the last page that Tika gave up on */
     uint64_t timed_out_age_ms; /* how long that had taken by then */
-    uint64_t largest_bytes;    /* that any tesseract has taken */
 } OcrCounts;
 
 typedef struct {
@@ -36,6 +35,6 @@ void queue_close(Queue *queue);
 /* Takes what the stand-ins have said, and what a sample of this moment shows of their tesseracts. */
 void queue_take_news(Queue *queue, const char *root, const Sample *sample);
 
-/* Gives every turn that can be given, and returns why the next is not given. A page that has no room is let go only if
- * it is the `last_hope`. */
-Admission queue_give_turns(Queue *queue, Capacity capacity, bool last_hope);
+/* Gives every turn that can be given, and returns why the next is not given. A page that has no room starts only if
+ * `may_exceed_budget`, and no other runs. */
+Admission queue_give_turns(Queue *queue, Capacity capacity, bool may_exceed_budget);

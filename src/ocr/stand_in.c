@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -13,13 +14,14 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/loop.h"
+#include "files/jvm_events.h"
 #include "ocr/image.h"
 #include "ocr/page.h"
 #include "ocr/protocol.h"
 #include "tika/names.h"
 
 enum {
-    SILENCE_MS = 5 * HEARTBEAT_MS, /* a daemon that says nothing for this long is not coming back soon */
+    SILENCE_MS = 5 * HEARTBEAT_MS, /* after which pages take turns without their daemon */
     CALLER_CHECK_MS = 500,
     ADOPTION_MS = 600, /* for the guard to see our child, before it has another parent */
     NOT_FOUND = 127,
@@ -37,7 +39,8 @@ typedef struct {
     TurnRequest request;
     int link;            /* to the daemon, or negative */
     bool was_refused;    /* by a daemon that it told of a turn */
-    uint64_t timeout_ms; /* Tika's; 0 until a daemon has told it */
+    int lock;            /* held while its tesseract runs, or negative */
+    uint64_t timeout_ms; /* Tika's, or a short one until a daemon has told it */
 } StandIn;
 
 static char *identity_of(const struct stat *file) {
@@ -106,17 +109,27 @@ static void give_back(StandIn *self) {
     close_fd(&self->link);
 }
 
-/* Returns true in the process that Tika waits for, which must then exit with 0. Its child goes on. */
-static bool leave_to_child(StandIn *self) {
-    if (!page_prepare_late(&self->page))
+/* Tika would answer without the page's text, so its request must fail instead. */
+static void end_caller(const StandIn *self) {
+    if (!self->page.caller_is_tika || process_gone("", &self->page.caller))
+        return;
+    jvm_events_send(self->directory, JVM_EVENT_OCR_FAILED, self->page.caller.pid);
+    process_kill("", &self->page.caller);
+}
+
+/* Starts a late delivery if the page has used up so much of Tika's time-out. Returns true in the process that Tika
+ * waits for, which must then exit with 0. Its child goes on, and takes over its place or its turn. */
+static bool leave_to_child_after(StandIn *self, uint64_t used_ms, TurnRequestKind kind) {
+    if (clock_now_ms() < self->request.since_ms + used_ms || !page_prepare_late(&self->page))
         return false;
-    give_back(self);
     pid_t child = fork();
     if (child < 0) {
-        process_signal("", &self->page.caller, SIGKILL);
+        end_caller(self);
         return true;
     }
     if (child > 0) {
+        close_fd(&self->link);
+        close_fd(&self->lock);
         clock_sleep_ms(ADOPTION_MS);
         return true;
     }
@@ -125,18 +138,34 @@ static bool leave_to_child(StandIn *self) {
     dup2(null, STDOUT_FILENO);
     dup2(null, STDERR_FILENO);
     page_redirect(&self->page);
+    StandIn parent = *self;
+    self->link = -1;
     self->request.is_late = true;
-    announce(self, TURN_WANTED);
+    announce(self, kind);
+    give_back(&parent);
     return false;
+}
+
+/* Pages that have a turn from the daemon share this lock, and one that has none needs it for itself. It is on the JVMs'
+ * FIFO, which only Tika's user can open. Returns false only if another page is in the way. */
+static bool try_lock(StandIn *self, int how) {
+    self->lock = jvm_events_connect(self->directory);
+    bool is_taken = self->lock >= 0 && flock(self->lock, how | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    if (is_taken)
+        close_fd(&self->lock);
+    return !is_taken;
 }
 
 typedef enum { OUTCOME_RUN, OUTCOME_NOT_OURS, OUTCOME_LEFT_TO_CHILD, OUTCOME_CALLER_GONE } Outcome;
 
-/* With no daemon to ask it runs at once. One that was there a moment ago is likely to be replaced in another. */
+/* With no daemon to ask it runs at once, as it would unaided. If the daemon falls silent or goes, the pages that wait
+ * run one at a time, as nothing says that there is room for more. */
 static Outcome wait_for_turn(StandIn *self) {
     announce(self, TURN_WANTED);
-    bool had_daemon = self->link >= 0 || self->link == -EAGAIN;
-    for (uint64_t heard_ms = clock_now_ms(); had_daemon && clock_now_ms() < heard_ms + SILENCE_MS;) {
+    if (self->link < 0 && self->link != -EAGAIN)
+        return OUTCOME_RUN;
+    uint64_t heard_ms = clock_now_ms();
+    while (clock_now_ms() < heard_ms + SILENCE_MS || !try_lock(self, LOCK_EX)) {
         TurnReply reply = {0};
         bool is_readable =
             wait_readable(self->link, clock_now_ms() + (self->link < 0 ? RECONNECT_MS : CALLER_CHECK_MS));
@@ -148,12 +177,15 @@ static Outcome wait_for_turn(StandIn *self) {
             close_fd(&self->link);
         } else if (is_readable) {
             self->timeout_ms = reply.timeout_ms;
-            if (reply.kind != TURN_WAIT)
-                return reply.kind == TURN_GO || self->page.fifo ? OUTCOME_RUN : OUTCOME_NOT_OURS;
+            if (reply.kind == TURN_NOT_OURS && !self->page.fifo)
+                return OUTCOME_NOT_OURS;
+            if (reply.kind != TURN_WAIT) {
+                try_lock(self, LOCK_SH);
+                return OUTCOME_RUN;
+            }
             heard_ms = clock_now_ms();
         }
-        bool is_overdue = self->timeout_ms && clock_now_ms() >= self->request.since_ms + self->timeout_ms / 2;
-        if (is_overdue && leave_to_child(self))
+        if (leave_to_child_after(self, self->timeout_ms / 2, TURN_WANTED))
             return OUTCOME_LEFT_TO_CHILD;
     }
     give_back(self);
@@ -162,7 +194,7 @@ static Outcome wait_for_turn(StandIn *self) {
 
 /* Has the kernel kill this process and all that it starts when the pipe's other end closes. So the tesseract below a
  * wrapper goes with a stand-in that is killed. */
-static void hang_by(int lifeline) {
+static void die_when_pipe_closes(int lifeline) {
     setpgid(0, 0);
     fcntl(lifeline, F_SETFD, 0);
     fcntl(lifeline, F_SETOWN, -getpid());
@@ -176,26 +208,16 @@ static pid_t start_real(const StandIn *self, const sigset_t *mask, int lifeline)
     pid_t child = fork();
     if (child != 0)
         return child;
-    hang_by(lifeline);
+    die_when_pipe_closes(lifeline);
     sigprocmask(SIG_SETMASK, mask, NULL);
     setenv("OMP_THREAD_LIMIT", "1", false); /* a turn is one CPU, and threads that share one mostly spin */
     setenv(HAS_TURN_VARIABLE, "1", true);
     _exit(getppid() == parent ? become_real(self->real, self->page.words) : 1);
 }
 
-/* When a run that starts now must make way for a late delivery. A page that we have hardly delayed is left to Tika's
- * time-out, as it would be unaided. */
-static uint64_t cut_short_ms(const StandIn *self) {
-    uint64_t since_ms = self->request.since_ms;
-    uint64_t tenth_ms = self->timeout_ms / 10;
-    if (!self->timeout_ms || !page_may_be_late(&self->page) || clock_now_ms() < since_ms + tenth_ms)
-        return NEVER;
-    return since_ms + max_u64(self->timeout_ms / 2, excess_u64(self->timeout_ms, tenth_ms + 2 * (uint64_t)ADOPTION_MS));
-}
-
 /* Waits a while for a signal. Meanwhile it tells a new daemon of the turn that we hold, or that would give it again. */
-static void hold_turn(StandIn *self, int signals, uint64_t until_ms) {
-    Wait wait = {.until_ms = min_u64(until_ms, clock_now_ms() + (self->link < 0 ? RECONNECT_MS : CALLER_CHECK_MS))};
+static void hold_turn(StandIn *self, int signals) {
+    Wait wait = {.until_ms = clock_now_ms() + (self->link < 0 ? RECONNECT_MS : CALLER_CHECK_MS)};
     wait_for_fd(&wait, signals);
     wait_for_fd(&wait, self->link);
     wait_sleep(&wait);
@@ -208,8 +230,8 @@ static void hold_turn(StandIn *self, int signals, uint64_t until_ms) {
     signals_take(signals);
 }
 
-/* Returns its status as wait() gives it. It is killed at `until_ms`, or when nobody is left to read its result. */
-static int run_real(StandIn *self, uint64_t until_ms) {
+/* Returns its status as wait() gives it. It is killed when nobody is left to read its result. */
+static int run_real(StandIn *self) {
     sigset_t mask;
     sigprocmask(SIG_SETMASK, NULL, &mask);
     signal(SIGCHLD, SIG_DFL);
@@ -220,11 +242,9 @@ static int run_real(StandIn *self, uint64_t until_ms) {
     int status = SIGKILL;
     struct rusage usage = {0};
     while (child > 0 && wait4(child, &status, WNOHANG, &usage) == 0) {
-        if (clock_now_ms() >= until_ms || process_gone("", &self->page.caller)) {
+        if (process_gone("", &self->page.caller))
             kill(child, SIGKILL);
-            until_ms = NEVER;
-        }
-        hold_turn(self, signals, until_ms);
+        hold_turn(self, signals);
     }
     if (WIFEXITED(status)) /* what a wrapper leaves on purpose may stay */
         fcntl(lifeline[0], F_SETFL, 0);
@@ -240,13 +260,14 @@ static bool was_killed(int status) {
     return WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == SIGNALLED + SIGKILL;
 }
 
-/* Tika would answer without the text of a page that memory has cost us, or whose failure it can no longer be told. Its
- * request must fail instead. */
+/* A failure of tesseract's own reaches Tika as it would unaided. A page that memory has cost us must not. */
 static int finish(const StandIn *self, int status) {
     const Page *page = &self->page;
-    bool is_lost = page->fifo ? status != 0 || page_deliver_late(page) < 0 : was_killed(status);
-    if (is_lost && page->caller_is_tika)
-        process_signal("", &page->caller, SIGKILL);
+    bool is_lost = was_killed(status);
+    if (page->fifo && !is_lost)
+        is_lost = (status == 0 ? page_deliver_late(page) : page_fail_late(page)) < 0;
+    if (is_lost)
+        end_caller(self);
     if (is_lost || page->fifo)
         page_clear_result(page);
     if (is_lost && page->fifo)
@@ -255,8 +276,11 @@ static int finish(const StandIn *self, int status) {
 }
 
 static Outcome take_turn(StandIn *self, int *status) {
-    uint64_t until_ms = cut_short_ms(self);
-    *status = run_real(self, until_ms);
+    /* A page that we have hardly delayed is left to Tika's time-out, as it would be unaided. */
+    if (leave_to_child_after(self, self->timeout_ms / 10, TURN_HELD))
+        return OUTCOME_LEFT_TO_CHILD;
+    *status = run_real(self);
+    close_fd(&self->lock);
     if (was_killed(*status)) {
         page_clear_result(&self->page);
         /* If that was a wrapper which Tika has killed, the daemon learns it from our silence. */
@@ -264,19 +288,13 @@ static Outcome take_turn(StandIn *self, int *status) {
             return OUTCOME_CALLER_GONE;
     }
     give_back(self);
-    if (was_killed(*status) && clock_now_ms() >= until_ms) {
-        if (leave_to_child(self))
-            return OUTCOME_LEFT_TO_CHILD;
-        if (self->page.fifo) /* that run does not count */
-            return OUTCOME_RUN;
-    }
     self->request.runs++;
     return OUTCOME_RUN;
 }
 
 static int recognise(StandIn *self) {
     prctl(PR_SET_NAME, RERUNNING_NAME);
-    self->request = (TurnRequest){.since_ms = clock_now_ms(), .pixels = image_pixels(self->page.words[1])};
+    self->request = (TurnRequest){.since_ms = clock_now_ms(), .image_bytes = image_ocr_bytes(self->page.words[1])};
     int status = SIGKILL;
     Outcome outcome = OUTCOME_RUN;
     while (outcome == OUTCOME_RUN && was_killed(status) && self->request.runs < MAX_RUNS) {
@@ -297,7 +315,8 @@ int stand_in_main(char **words) {
         fputs("tika-sizer: no tesseract is on PATH but this stand-in for it\n", stderr);
         return NOT_FOUND;
     }
-    StandIn self = {.real = real, .directory = directory, .link = -1};
+    StandIn self = {
+        .real = real, .directory = directory, .link = -1, .lock = -1, .timeout_ms = 2 * (uint64_t)SILENCE_MS};
     bool takes_turns = !getenv(HAS_TURN_VARIABLE) && page_read(words, &self.page);
     int status = takes_turns ? recognise(&self) : become_real(real, words);
     page_free(&self.page);

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
+#include "guard/activity.h"
 #include "ocr/protocol.h"
-#include "proc/process.h"
 
 typedef struct {
     int fd; /* negative once the stand-in has gone */
@@ -18,38 +18,31 @@ typedef struct {
 
     /* Of its tesseract. */
     uint64_t bytes;
-    uint64_t cpu_ticks;
-    uint64_t worked_ms;
+    CpuUse cpu;
 } Ticket;
 
-enum { REMEMBERED_PAGES = 16 };
-
-/* What the latest pages took. */
+/* More languages add the same to every page. */
 typedef struct {
-    struct {
-        uint64_t pixels;
-        uint64_t peak_bytes;
-    } pages[REMEMBERED_PAGES];
-    size_t count;
+    uint64_t extra_bytes; /* what the latest pages took beyond what is usual for their images */
 } Experience;
 
-void experience_add(Experience *experience, uint64_t pixels, uint64_t peak_bytes);
+void experience_add(Experience *experience, const TurnRequest *done);
 
 /* The most that the page's tesseract is likely to take. */
 uint64_t experience_expects(const Experience *experience, const TurnRequest *request);
 
 typedef struct {
     uint64_t cpus;
-    uint64_t room_bytes; /* below the trip line */
-    uint64_t stirred_ms; /* when a JVM last worked, and so may have more room to give */
+    uint64_t room_bytes;     /* below the trip line */
+    uint64_t last_active_ms; /* when a JVM last worked, and so may have more room to give */
     uint64_t now_ms;
 } Capacity;
 
 typedef enum {
     ADMIT_NOBODY, /* for a CPU, or nobody waits */
     ADMIT_NEXT,
-    ADMIT_NO_ROOM,   /* until a tesseract ends, or the JVMs shrink */
-    ADMIT_LAST_HOPE, /* there is no room, and no tesseract runs whose end would make some */
+    ADMIT_NO_ROOM,     /* until a tesseract ends, or the JVMs shrink */
+    ADMIT_OVER_BUDGET, /* there is no room, and no tesseract runs whose end would make some */
 } Admission;
 
 /* Finds the next in line, whose place it puts into *next, and says whether that one may start. */

@@ -20,6 +20,7 @@ from support.workers import TOO_MUCH_MIB, image_of, script, until_gone
 
 # Long enough for several of the daemon's steps, in which it would give a turn.
 SETTLE_SECONDS = 0.4
+SILENCE_SECONDS = 5
 TIMEOUT = 4
 IMPATIENT = {"parsers": [{"tesseract-ocr-parser": {"timeoutMillis": TIMEOUT * 1000}}]}
 IMPATIENT_XML = f"""<properties><parsers><parser class="org.apache.tika.parser.ocr.TesseractOCRParser">
@@ -58,6 +59,16 @@ def assert_served_in_order(pages):
         page.started()
         assert not any(later.runs() for later in pages[number + 1 :])
         assert page.comes_whole()
+
+
+def assert_served_one_at_a_time(running, waiting):
+    time.sleep(SILENCE_SECONDS + 1)
+    while waiting:
+        time.sleep(1)  # a page tries twice a second
+        assert still_wait(*waiting) and running.comes_whole()
+        [running] = wait_for(lambda: [page for page in waiting if page.runs()], "the next page")
+        waiting.remove(running)
+    assert running.comes_whole()
 
 
 def wrap(tika, text, interpreter="/bin/sh"):
@@ -218,19 +229,19 @@ class TestDeaths:
         assert still_wait(*pages[1:])
         assert_served_in_order(pages)
 
-    def test_every_page_comes_whole_when_watch_is_killed_for_good(self, tika):
+    def test_waiting_pages_run_one_at_a_time_when_watch_is_killed_for_good(self, tika):
         fork = tika.beside_watch()
-        pages = line_up(tika, fork, 2)
+        first, *waiting = line_up(tika, fork, 2)
         tika.watch.kill()
         assert fork.recognise().comes_whole()
-        assert all(page.comes_whole() for page in reversed(pages))
+        assert_served_one_at_a_time(first, waiting)
 
-    def test_pages_run_while_watch_is_stopped_and_none_counts_as_given_up(self, tika):
+    def test_pages_run_one_at_a_time_while_watch_is_stopped_and_none_counts_as_given_up(self, tika):
         fork = tika.beside_watch()
-        pages = line_up(tika, fork, 1)
+        first, waiting = line_up(tika, fork, 1)
         tika.watch.process.send_signal(signal.SIGSTOP)
-        pages.append(fork.recognise().release())
-        assert all(page.comes_whole() for page in reversed(pages))
+        unanswered = fork.recognise(timeout=2 * SILENCE_SECONDS).until_late()  # it was told no time-out
+        assert_served_one_at_a_time(first, [waiting, unanswered])
         tika.watch.process.send_signal(signal.SIGCONT)
         tika.until_queue(0, 0)
         time.sleep(1.5)  # a page counts as given up a second after its stand-in has gone
@@ -345,6 +356,9 @@ class TestReruns:
             os.kill(page.started(run), signal.SIGKILL)
         until_gone(fork.pid, page.pid)
         assert (page.report.exists(), page.leftovers(), len(page.runs())) == (False, [], 4)
+        assert ends(tika, 1) == [("fork", fork.pid, "ocr")]
+        now = tika.until(lambda now: "fork-crash-restarts" in sizer.codes(now), "the finding")
+        assert "without a scanned page" in sizer.finding(now, "fork-crash-restarts")["message"]
 
     @pytest.mark.parametrize("bypass", [False, True], ids=["queue off", "bypassed"])
     def test_a_tesseract_outside_the_queue_is_never_ended_without_its_fork(self, tika, bypass):
@@ -385,14 +399,16 @@ class TestLateDelivery:
         wait_for(lambda: not any(page.leftovers() for page in pages), "the files to go")
         assert tika.until_queue(0, 0)["ocr"]["timeouts"] == 0
 
-    def test_a_page_whose_wait_leaves_too_little_time_for_its_run_comes_whole(self, tika):
+    def test_a_page_whose_wait_leaves_too_little_time_for_its_run_comes_whole_from_one_run(self, tika):
         first, page = line_up_late(tika, tika.under_exec(config=IMPATIENT), 1)
         time.sleep(TIMEOUT / 8)
         assert first.comes_whole()
         page.started()
+        behind = tika.fork().recognise()
         time.sleep(TIMEOUT)
-        assert page.comes_whole()
-        assert tika.status()["ocr"]["reruns"] == 0
+        assert still_wait(behind)
+        assert page.comes_whole() and behind.comes_whole()
+        assert (len(page.runs()), tika.status()["ocr"]["reruns"]) == (1, 0)
 
     def test_a_late_page_is_run_again_in_the_queue_even_by_another_daemon(self, tika):
         fork = tika.under_exec(config=IMPATIENT)
@@ -411,15 +427,26 @@ class TestLateDelivery:
         assert page.comes_whole() and other.comes_whole()
         assert (tika.status()["ocr"]["reruns"], len(page.runs())) == (1, 2)
 
-    def test_a_failure_after_it_ends_the_jvm(self, tika):
+    def test_a_failure_after_it_fails_that_page_alone(self, tika, java):
+        tika.java = java
         fork = tika.under_exec(config=IMPATIENT)
         first, page = line_up_late(tika, fork, 1, status=1)
         page.until_late().release()
         assert first.comes_whole()
-        until_gone(fork.pid)
+        assert page.answer() == ("unreadable", "")
+        wait_for(lambda: not page.leftovers(), "the files to go")
+        assert fork.recognise().comes_whole() and tika.status()["ends"] == []
+
+    def test_a_late_page_that_is_killed_at_every_run_ends_the_jvm_and_says_so(self, tika):
+        fork = tika.under_exec(config=IMPATIENT)
+        first, page = line_up_late(tika, fork, 1)
+        page.until_late()
+        assert first.comes_whole()
+        for run in (1, 2, 3, 4):
+            os.kill(page.started(run), signal.SIGKILL)
+        assert ends(tika, 1) == [("fork", fork.pid, "ocr")]
         wait_for(lambda: not page.leftovers(), "the files to go")
         assert not page.report.exists()
-        assert [pid for _, pid, _ in ends(tika, 1)] == [fork.pid]
 
     def test_a_jvm_that_dies_leaves_nothing_behind(self, tika):
         fork = tika.under_exec(config=IMPATIENT)

@@ -10,14 +10,11 @@ import time
 import zlib
 
 
-def wait_for(path, hangs):
-    while not os.path.exists(path):
-        if hangs:
-            time.sleep(600)
-        until = time.process_time() + 0.001
-        while time.process_time() < until:
-            pass
-        time.sleep(0.03)
+def work_a_little():
+    until = time.process_time() + 0.003
+    while time.process_time() < until:
+        pass
+    time.sleep(0.03)
 
 
 def recognise(image, output, *options):
@@ -33,7 +30,10 @@ def recognise(image, output, *options):
         run = {"pid": os.getpid(), "output": output, "threads": os.environ.get("OMP_THREAD_LIMIT")}
         print(json.dumps(run), file=runs, flush=True)
         held = [b"x" * (1 << 20) for _ in range(plan["mib"][min(number, len(plan["mib"]) - 1)])]
-        wait_for(f"{folder}/go", plan["hangs"])
+        if plan["hangs"]:
+            time.sleep(600)
+        while not os.path.exists(f"{folder}/go"):
+            work_a_little()
         with open(image, "rb") as file:
             result.write(f"{zlib.crc32(file.read())}\n")
     del held

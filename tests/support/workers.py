@@ -102,7 +102,7 @@ class Page:
         return self
 
     def answer(self):
-        """(exit status or "timeout", text), as the JVM has them."""
+        """(exit status, "timeout" or "unreadable", text), as the JVM has them."""
         status, _, text = read_when_there(self.report).partition("\n")
         return int(status) if status.isdigit() else status, text
 

@@ -21,7 +21,7 @@ from tika.deployment import QUICK_START
 TIMEOUT_SECONDS = 15
 LIMIT_MIB = 1400
 FLOOD = f"{sys.executable} -c 'held = [b\"x\" * 2**20 for _ in range({LIMIT_MIB})]'"
-NEVER_ENDS = "while sleep 0.1; do i=0; while [ $((i += 1)) -lt 2000 ]; do :; done; done"
+NEVER_ENDS = "while sleep 0.1; do i=0; while [ $((i += 1)) -lt 10000 ]; do :; done; done"
 
 WRAPPER = """case $1 in '' | -*) exec {real} "$@" ;; esac
 echo "$2" >>{folder}/calls
@@ -192,4 +192,26 @@ class TestOcr:
         assert not zipped(1).is_whole(given_up.result())
         now = sizer.status_when(ocr.out, lambda now: "ocr-timed-out" in sizer.codes(now), "the finding")
         assert now["ocr"]["timeouts"] == timeouts + 1
+        wait_for(lambda: not list(ocr.server.work.glob("tmp/**/*.tmp.*")), "the results to be removed")
+
+    def test_a_corrupt_image_that_comes_late_fails_as_it_does_in_time_and_ends_no_jvm(self, ocr):
+        page = scans.small_page()
+        corrupt = page.content[: len(page.content) // 3]
+        in_time = ocr.send("PUT", "/tika", corrupt, {})[0], ocr.text(corrupt)
+        assert in_time[0] == 422 and "bad exit value" in in_time[1]
+        forks = ocr.server.fork_pids()
+
+        def behind_a_slow_page(send):
+            calls = len(ocr.calls())
+            ocr.next_run_begins_with(f"timeout 6 sh -c '{NEVER_ENDS}'")
+            with ThreadPoolExecutor(1) as pool:
+                slow = pool.submit(ocr.text, page.content)
+                wait_for(lambda: len(ocr.calls()) > calls, "the slow page", 60)
+                answer = send()
+            assert page.is_whole(slow.result()) and ocr.calls()[-1].endswith(".late")
+            return answer
+
+        assert behind_a_slow_page(lambda: ocr.send("PUT", "/tika", corrupt, {}))[0] == 422
+        assert "exception" in behind_a_slow_page(lambda: ocr.text(corrupt)).lower()
+        assert ocr.server.fork_pids() == forks
         wait_for(lambda: not list(ocr.server.work.glob("tmp/**/*.tmp.*")), "the results to be removed")

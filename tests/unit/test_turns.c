@@ -3,24 +3,24 @@
 #include "ocr/turns.h"
 #include "plan/constants.h"
 
-enum { NOW_MS = 100000, A4_AT_300_DPI = 2480 * 3508, A4_AT_600_DPI = 4 * A4_AT_300_DPI, NOBODY = -1 };
+enum { NOW_MS = 100000, A4_AT_300_DPI = 11 * 2480 * 3508, A4_AT_600_DPI = 4 * A4_AT_300_DPI, NOBODY = -1 };
 
 static const Experience NONE = {0};
 
-static Ticket waiting(uint64_t since_ms, uint64_t pixels) {
-    return (Ticket){.request = {.since_ms = since_ms, .pixels = pixels}};
+static Ticket waiting(uint64_t since_ms, uint64_t image_bytes) {
+    return (Ticket){.request = {.since_ms = since_ms, .image_bytes = image_bytes}};
 }
 
-static Ticket running(uint64_t pixels, uint64_t mib) {
-    Ticket ticket = waiting(1, pixels);
+static Ticket running(uint64_t image_bytes, uint64_t mib) {
+    Ticket ticket = waiting(1, image_bytes);
     ticket.given_ms = 1;
-    ticket.worked_ms = NOW_MS;
+    ticket.cpu.last_active_ms = NOW_MS;
     ticket.bytes = mib * MIB;
     return ticket;
 }
 
-static uint64_t expected(const Experience *experience, uint64_t pixels) {
-    return experience_expects(experience, &(TurnRequest){.pixels = pixels});
+static uint64_t expected(const Experience *experience, uint64_t image_bytes) {
+    return experience_expects(experience, &(TurnRequest){.image_bytes = image_bytes});
 }
 
 static void assert_judged(const Ticket *tickets, size_t count, uint64_t cpus, uint64_t room_bytes, Admission admission,
@@ -47,7 +47,7 @@ static void there_is_one_turn_for_each_cpu(void **state UNUSED) {
 static void a_small_page_does_not_pass_a_large_one_that_lacks_room(void **state UNUSED) {
     Ticket all[] = {waiting(20, 1), waiting(10, A4_AT_600_DPI), running(1, 100)};
     assert_judged(all, COUNT_OF(all), 8, 300 * MIB, ADMIT_NO_ROOM, 1);
-    assert_judged(all, 2, 8, 300 * MIB, ADMIT_LAST_HOPE, 1);
+    assert_judged(all, 2, 8, 300 * MIB, ADMIT_OVER_BUDGET, 1);
 }
 
 static void room_is_kept_for_what_a_running_tesseract_has_yet_to_take(void **state UNUSED) {
@@ -65,13 +65,13 @@ static void a_page_that_runs_again_goes_first_and_alone(void **state UNUSED) {
     all[1].request.runs = 1;
     assert_judged(all, COUNT_OF(all), 8, GIB, ADMIT_NOBODY, NOBODY);
     assert_judged(all, 2, 8, GIB, ADMIT_NEXT, 1);
-    all[1].given_ms = all[1].worked_ms = NOW_MS;
+    all[1].given_ms = all[1].cpu.last_active_ms = NOW_MS;
     assert_judged(all, 2, 8, GIB, ADMIT_NOBODY, NOBODY);
 }
 
 static bool has_paused(uint64_t runs, uint64_t waited_ms, uint64_t rested_ms) {
     Ticket ticket = {.request = {.runs = runs}, .asked_ms = NOW_MS - waited_ms};
-    return turns_has_paused(&ticket, (Capacity){.stirred_ms = NOW_MS - rested_ms, .now_ms = NOW_MS});
+    return turns_has_paused(&ticket, (Capacity){.last_active_ms = NOW_MS - rested_ms, .now_ms = NOW_MS});
 }
 
 static void a_page_without_room_runs_again_when_the_jvms_rest_or_it_has_waited_long(void **state UNUSED) {
@@ -87,9 +87,9 @@ static void a_page_without_room_runs_again_when_the_jvms_rest_or_it_has_waited_l
 static void a_tesseract_that_hangs_holds_neither_a_cpu_nor_room(void **state UNUSED) {
     Ticket all[] = {running(A4_AT_600_DPI, 0), waiting(10, 1)};
     all[0].request.runs = 1;
-    all[0].worked_ms = NOW_MS - 4999;
+    all[0].cpu.last_active_ms = NOW_MS - 4999;
     assert_judged(all, COUNT_OF(all), 1, 100 * MIB, ADMIT_NOBODY, NOBODY);
-    all[0].worked_ms--;
+    all[0].cpu.last_active_ms--;
     assert_judged(all, COUNT_OF(all), 1, 100 * MIB, ADMIT_NEXT, 1);
 }
 
@@ -97,24 +97,22 @@ static void the_expectation_covers_a_measured_page_and_survives_any_size(void **
     assert_in_range(expected(&NONE, A4_AT_600_DPI), 420 * MIB, 450 * MIB);
     assert_int_equal(expected(&NONE, 0), OCR_BYTES);
     assert_true(expected(&NONE, UINT64_MAX) > MAX_BYTES);
-    assert_int_equal(experience_expects(&NONE, &(TurnRequest){.pixels = 1, .peak_bytes = GIB}), GIB);
+    assert_int_equal(experience_expects(&NONE, &(TurnRequest){.image_bytes = 1, .peak_bytes = GIB}), GIB);
 }
 
 static void what_a_page_took_beyond_the_usual_is_expected_until_it_is_forgotten(void **state UNUSED) {
     Experience experience = {0};
-    experience_add(&experience, A4_AT_300_DPI, expected(&NONE, A4_AT_300_DPI) + 50 * MIB);
-    for (int i = 0; i < REMEMBERED_PAGES; i++) {
+    TurnRequest done = {.image_bytes = A4_AT_300_DPI, .peak_bytes = expected(&NONE, A4_AT_300_DPI) + 50 * MIB};
+    for (int i = 0; i < 20; i++) {
+        experience_add(&experience, &done);
         assert_int_equal(expected(&experience, A4_AT_600_DPI), expected(&NONE, A4_AT_600_DPI) + 50 * MIB);
-        experience_add(&experience, A4_AT_300_DPI, MIB);
     }
-    assert_int_equal(expected(&experience, A4_AT_600_DPI), expected(&NONE, A4_AT_600_DPI));
-}
-
-static void images_of_unknown_size_are_judged_by_each_other_alone(void **state UNUSED) {
-    Experience experience = {0};
-    experience_add(&experience, 0, GIB);
-    assert_int_equal(expected(&experience, 0), GIB);
-    assert_int_equal(expected(&experience, 1), expected(&NONE, 1));
+    done.peak_bytes = MIB;
+    experience_add(&experience, &done);
+    assert_in_range(experience.extra_bytes, 40 * MIB, 45 * MIB);
+    for (int i = 0; i < 30; i++)
+        experience_add(&experience, &done);
+    assert_true(experience.extra_bytes < MIB);
 }
 
 int main(void) {
@@ -128,7 +126,6 @@ int main(void) {
         cmocka_unit_test(a_tesseract_that_hangs_holds_neither_a_cpu_nor_room),
         cmocka_unit_test(the_expectation_covers_a_measured_page_and_survives_any_size),
         cmocka_unit_test(what_a_page_took_beyond_the_usual_is_expected_until_it_is_forgotten),
-        cmocka_unit_test(images_of_unknown_size_are_judged_by_each_other_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,7 +151,9 @@ def test_the_victim_has_a_signal_before_its_arguments_or_files_are_read(guarded,
             assert kills_after(tika.log, 1) == [("fork", fork.pid)]
         finally:
             tracer.terminate()
-    steps = re.findall(rf'SIGSTOP|SIGKILL|(?<=/proc/{fork.pid}/)(?:cmdline|fd)(?=")', (tmp_path / "calls").read_text())
+    steps = re.findall(
+        rf'SIGSTOP|SIGKILL|(?<=/proc/{fork.pid}/)(?:cmdline|fd)(?=")', (tmp_path / "calls").read_text()
+    )
     assert steps[:4] == ["SIGSTOP", "cmdline", "fd", "SIGKILL"]
 
 

@@ -122,7 +122,7 @@ class TestTurns:
         fork = tika.under_exec()
         line_up(tika, fork, 1)
         for arguments, status in ([], 1), (["--list-langs"], 0):
-            report = fork.begin("call", 60000, "none", "tesseract", *arguments)
+            report = fork.call(60, "none", "tesseract", *arguments)
             assert workers.read_when_there(report) == f"{status}\n"
             said = json.loads(report.with_suffix(".out").read_text())
             assert said == {"pid": int(report.with_suffix(".pid").read_text()), "arguments": arguments}
@@ -305,7 +305,7 @@ class TestWrappers:
         page.started()
         tika.until_queue(1, 0)
         assert page.comes_whole() and calls.read_text() == "\n"
-        assert fork.do("call", 20000, "none", "tesseract", "--list-langs") == "0\n"
+        assert workers.read_when_there(fork.call(20, "none", "tesseract", "--list-langs")) == "0\n"
 
 
 class TestReruns:

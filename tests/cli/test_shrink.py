@@ -51,7 +51,8 @@ def test_every_java_gives_back_its_garbage_when_a_page_lacks_room(tika, java):
     assert_shrinks_for_a_page(tika, tika.under_exec(*NEVER_IDLE))
 
 
-def test_the_page_starts_only_afterwards_and_the_metrics_have_the_gain(tika):
+def test_the_page_starts_only_afterwards_and_the_metrics_have_the_gain(tika, java):
+    tika.java = java
     # Serial has given the memory back by the time it answers, and G1 some time later.
     fork = tika.under_exec(*NEVER_IDLE, fork_options=["-XX:+UseSerialGC"])
     litter(fork)

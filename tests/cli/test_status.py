@@ -194,7 +194,7 @@ def test_no_lower_limit_is_recommended_until_tika_has_worked(watched, out):
     tika, _ = watched()
     fork = seen(out, tika.fork())
     assert status(out)["recommendation"]["bytes"] == 8192 * MIB
-    fork.tell("spin")
+    fork.tell("work", 100)
     assert status_when(out, lambda now: now["hasWorked"], "work")["recommendation"]["bytes"] < 4096 * MIB
 
 

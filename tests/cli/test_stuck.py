@@ -11,8 +11,8 @@ from support import guard, sizer, workers
 PAST_PATIENCE_SECONDS = 16
 
 JOBS = {
-    "thrashes with Serial": (4, "Serial", [("thrash",)]),
-    "thrashes with G1": (3, "G1", [("thrash",)]),
+    "thrashes with Serial": (4, "Serial", [("collect", 0)]),
+    "thrashes with G1": (3, "G1", [("collect", 0)]),
     "still after the error": (4, "Serial", [("overflow",)]),
     "still after the error in Tika 3": (3, "Serial", [("overflow",)]),
     "busy": (4, "Serial", [("work", 25)]),

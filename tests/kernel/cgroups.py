@@ -64,7 +64,7 @@ class Cgroup:
                     os.kill(pid, signal.SIGKILL)
             return not pids
 
-        wait_for(is_empty, "the cgroup to empty", seconds=120)
+        wait_for(is_empty, "the cgroup to empty")
 
     @property
     def enter(self):

@@ -7,10 +7,10 @@ import signal
 import subprocess
 
 from kernel.relay import SUPPLIES
-from kernel.watcher import NEVER, Output, Watcher, wait_for
+from kernel.watcher import NEVER, Output, Watcher
 
 from support import processes
-from support.project import MIB, STATIC
+from support.project import MIB, STATIC, wait_for
 
 LIMIT = 768 * MIB
 STEP = 16 * MIB

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support import stand_in
 from support.project import BUILD, ROOT, SIZER, missing, require
 
 HERE = Path(__file__).resolve().parent
@@ -70,8 +71,6 @@ def _require_programs(systemd):
 
 def _build_supplies(folder, systemd):
     commands = [
-        ["javac", "-d", "classes", HERE / "StandIn.java"],
-        ["jar", "--create", "--file", "stand-in.jar", "-C", "classes", "."],
         ["cc", "-O1", "-D_GNU_SOURCE", "-pthread", "-static", "-o", "java", HERE / "stand_in.c"],
         ["cp", "java", "ballast"],
         ["truncate", "--size=1G", "sparse"],
@@ -79,6 +78,7 @@ def _build_supplies(folder, systemd):
     if systemd:
         commands.append(["cpack", "-G", "DEB", "--config", BUILD / "CPackConfig.cmake"])
     Path(folder).chmod(0o755)  # for the user that the units run as
+    stand_in.make_jar(Path(folder, "stand-in.jar"))
     for command in commands:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr

@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 from kernel.cgroups import V2, Cgroup
 from kernel.guarded import LIMIT, full_page_cache, guarded
-from kernel.watcher import wait_for
 
 from support import processes
-from support.project import GIB, MIB
+from support.project import GIB, MIB, wait_for
 
 
 def cgroup_count(controller):

@@ -8,10 +8,10 @@ import time
 import pytest
 from kernel.guarded import LIMIT, STEP, Guarded, full_page_cache, guarded, parent_command
 from kernel.relay import SUPPLIES
-from kernel.watcher import NEVER, Watcher, wait_for
+from kernel.watcher import NEVER, Watcher
 
 from support import processes, sizer
-from support.project import GIB, MIB
+from support.project import GIB, MIB, wait_for
 
 each_command = pytest.mark.parametrize("how", ["exec", "watch"])
 

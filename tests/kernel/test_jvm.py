@@ -1,4 +1,4 @@
-"""The sizer beside a real JVM in a real cgroup. StandIn.java takes Tika's place."""
+"""The sizer beside a real JVM in a real cgroup. StandInTika.java takes Tika's place."""
 
 import json
 import signal
@@ -7,9 +7,8 @@ import subprocess
 import pytest
 from kernel.cgroups import quota
 from kernel.relay import SUPPLIES
-from kernel.watcher import wait_for
 
-from support.project import GIB, MIB, SIZER, STATIC
+from support.project import GIB, MIB, SIZER, STATIC, wait_for
 
 HEALTH = {"cpu-throttled", "oom-killed", "temp-on-tmpfs"}
 
@@ -24,7 +23,7 @@ def start_jvm(spawn, leaf):
             "-cp", SUPPLIES / "stand-in.jar", "org.apache.tika.server.core.TikaServerCli",
         ]  # fmt: skip
         jvm = spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        _, cpus, _ = jvm.stdout.readline().split()
+        *_, cpus = jvm.stdout.readline().split()
         return jvm, int(cpus)
 
     return start
@@ -60,7 +59,7 @@ def test_check_reports_throttling(leaf, start_jvm):
         return counters["nr_throttled"] >= max(100, counters["nr_periods"] / 2)
 
     leaf.write("cpu.max", "1000 20000")
-    print(file=jvm.stdin, flush=True)
+    print("work\t100", file=jvm.stdin, flush=True)
     wait_for(mostly_throttled, "the kernel to throttle the JVM")
     codes, running = check(jvm)
     leaf.write("cpu.max", "max")

@@ -1,6 +1,6 @@
 """The .deb, installed with dpkg, and its units under a real systemd and journald.
 
-tika.service is the shipped tika-watched.service; StandIn.java takes the place of Tika's jars.
+tika.service is the shipped tika-watched.service; StandInTika.java takes the place of Tika's jars.
 Only the tests of the guard change its command, to stand_in.c.
 """
 
@@ -16,14 +16,16 @@ import pytest
 from kernel.cgroups import V2, Cgroup
 from kernel.guarded import LIMIT, Guarded, full_page_cache, parent_command
 from kernel.relay import SUPPLIES
-from kernel.watcher import Output, wait_for
+from kernel.watcher import Output
 
-from support.processes import command_line, descendants
-from support.project import GIB, MIB
+from support.processes import descendants
+from support.project import GIB, MIB, wait_for
+from support.stand_in import ORDERS_NAME
 
 FINDING_ID = "644355c5d32043f4807f2141d129eb36"
 CLEARED_ID = "8451de7474c34a2f89ce761f651e8e52"
 SETTINGS = Path("/etc/default/tika-sizer")
+ORDERS = Path("/opt/tika-server", ORDERS_NAME)
 CONFIG = Path("/etc/tika-config.json")
 DPKG_DATABASE = Path("/run/dpkg")
 OUTPUT = Output("/run/tika-sizer")
@@ -88,6 +90,7 @@ def state_after_install():
 @pytest.fixture(autouse=True)
 def _fresh_start():
     limit_slice(2, 1536 * MIB)
+    ORDERS.write_text("stay\n")
     yield
     print(run("journalctl", "--lines=25", "--unit=tika", "--unit=tika-sizer"))  # shown if the test fails
     run("systemctl", "stop", "tika.slice")
@@ -209,12 +212,11 @@ def test_tika_waits_for_the_sizer_and_starts_with_the_planned_flags():
     sizer_ready = int(show("tika-sizer", "ActiveEnterTimestampMonotonic"))
     assert 0 < sizer_ready <= int(show("tika", "ExecMainStartTimestampMonotonic"))
 
-    _, cpus, heap = expect_entry("tika", "^stand-in")["MESSAGE"].split()
+    *_, heap, cpus = expect_entry("tika", "^stand-in")["MESSAGE"].split()
     planned_heap = OUTPUT.plan()["parent"]["ceilingBytes"]
     assert int(cpus) == 1
-    # A JVM does not count one survivor space. Unaided, it would take 384 MiB.
-    assert 0.9 * planned_heap < int(heap) <= planned_heap < 0.9 * 384 * MIB
-    assert command_line(show("tika", "MainPID"))[-2:] == ["-c", "/run/tika-sizer/tika-config.json"]
+    # A JVM rounds its heap up to its collector's alignment. Unaided, it would take 384 MiB.
+    assert planned_heap <= int(heap) < planned_heap + 4 * MIB < 0.9 * 384 * MIB
 
     # From inside its sandbox, the sizer finds that process and judges it.
     limit_slice(1, GIB)
@@ -256,6 +258,7 @@ def test_tesseract_is_queued_and_a_jvm_is_shrunk_from_inside_the_sandbox(cleanup
         cleanup.callback(os.unlink, path)
     cleanup.callback(run, "mount", "-o", "remount,bind,exec", "/run")
     run("mount", "-o", f"remount,bind,{run_is}", "/run")
+    ORDERS.write_text("litter\t200\nrun\ttesseract\tpage.png\t/tmp/page\t--psm\t1\ttxt\nstay\n")
     SETTINGS.write_text("TIKA_SIZER_INTERVAL=1\n")
     run("systemctl", "start", "tika")
 

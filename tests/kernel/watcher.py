@@ -7,16 +7,10 @@ from pathlib import Path
 
 from kernel.inotify import OPEN, Inotify
 
-from support import project
-from support.project import MIB, SIZER
+from support.project import MIB, SIZER, wait_for
 
 # Longer than the guest lives, so that only inotify can explain an update.
 NEVER = 86400
-
-
-def wait_for(condition, what):
-    """Emulation on a busy machine can be a hundred times slower than the host."""
-    return project.wait_for(condition, what, seconds=120)
 
 
 class Output:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+from . import stand_in
 from .project import BUILD, CACHE, ROOT, SIZER, STATIC, missing, require
 from .sizer import environment
 
@@ -66,28 +67,9 @@ def namespaces(*kinds):
     return words
 
 
-_STAND_IN_SERVER = """
-import com.sun.net.httpserver.HttpServer;
-import java.net.InetSocketAddress;
-
-/** Stands in for Tika: it answers every request with a version. */
-public class StandInServer {
-    public static void main(String[] arguments) throws Exception {
-        HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 9998), 0);
-        server.createContext("/", exchange -> {
-            byte[] answer = "Apache Tika 4.0.0".getBytes();
-            exchange.getRequestBody().readAllBytes();
-            exchange.sendResponseHeaders(200, answer.length);
-            exchange.getResponseBody().write(answer);
-            exchange.close();
-        });
-        server.start();
-    }
-}
-"""
-
 _READERS_FILES = {
     "my-config.json": "{}",
+    stand_in.ORDERS_NAME: "serve\nstay\n",
     "start-tika.sh": '#!/bin/sh\nif :; then exec java -jar tika-server-standard.jar -c "$TIKA_CONFIG"; fi\n',
     "app.py": 'import subprocess\nsubprocess.run(["java", "-jar", "tika-server-standard-3.3.2.jar"])\n',
     # Tika 4's jar has no version in its name, and has this beside it.
@@ -97,15 +79,13 @@ _READERS_FILES = {
 
 def lay_out_readers_folder(folder):
     """The programs, and the files that the manual's commands name. The jars hold a stand-in for Tika."""
-    for name, text in (_READERS_FILES | {"bin/StandInServer.java": _STAND_IN_SERVER}).items():
+    for name, text in _READERS_FILES.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
-    subprocess.run([require("javac"), folder / "bin/StandInServer.java"], check=True)
+    (folder / "bin").mkdir(exist_ok=True)
     jar = folder / "tika-server-standard.jar"
-    subprocess.run(
-        [require("jar"), "cfe", jar, "StandInServer", "StandInServer.class"], cwd=folder / "bin", check=True
-    )
+    stand_in.make_jar(jar)
     shutil.copy(jar, folder / "tika-server-standard-3.3.2.jar")
     for program in (SIZER, STATIC):
         shutil.copy(program, folder / "bin")

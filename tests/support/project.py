@@ -16,6 +16,9 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tika-s
 MIB = 1 << 20
 GIB = 1 << 30
 
+# In the VM of tests/kernel, emulation on a busy machine can be a hundred times slower than the host.
+WAIT_SECONDS = 120 if "GUEST_SUPPLIES" in os.environ else 20
+
 
 def missing(what):
     """Skips for want of a prerequisite, or fails when CI=true."""
@@ -29,7 +32,7 @@ def require(program):
     return shutil.which(program) or missing(program)
 
 
-def wait_for(condition, what, seconds=20):
+def wait_for(condition, what, seconds=WAIT_SECONDS):
     """The first true value of condition(). The time-out only ends a hang: it is no speed target."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

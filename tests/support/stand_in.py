@@ -18,6 +18,7 @@ from .project import MIB, require, wait_for
 
 DATA = Path(__file__).with_name("data")
 TIKA_3_SERVER = "org.apache.tika.server.core.TikaServerProcess"
+ORDERS_NAME = "stand-in.orders"
 QUIET = ("-XX:TieredStopAtLevel=1", "-Xlog:disable")
 
 
@@ -30,11 +31,15 @@ def classes():
             package, _, name = main.rpartition(".")
             renamed = folder / f"{name}.java"
             renamed.write_text(f"package {package};\n{source.read_text().replace('StandInTika', name)}")
-        subprocess.run(
-            [require("javac"), "-d", folder, *folder.glob("*.java")], check=True, capture_output=True
-        )
+        options = ["-source", "11", "-target", "11", "-XDstringConcat=inline", "-d", folder]
+        subprocess.run([require("javac"), *options, *folder.glob("*.java")], check=True, capture_output=True)
 
     return tika_jars.cached(f"stand-in-{tika_jars.digest(source.read_bytes())}", compile_into)
+
+
+def make_jar(path):
+    """A jar that runs as Tika's server. Its orders are in ORDERS_NAME, in the folder where it is started."""
+    subprocess.run([require("jar"), "cfe", path, TIKA_COMMAND[-1], "-C", classes(), "org"], check=True)
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class Fork:
 
     def work(self):
         """From now on it looks busy, and takes no more orders."""
-        self.tell("work")
+        self.tell("work", 0)
         return self
 
     def start_child(self, mib):
@@ -148,7 +153,7 @@ class Parent:
     def _started(self):
         line = self.process.stdout.readline()
         assert line, self.log()
-        pid, heap = map(int, line.split())
+        pid, heap, _ = map(int, line.split()[1:])
         return pid, heap // MIB
 
     def _command(self, options, main):

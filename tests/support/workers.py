@@ -1,10 +1,9 @@
 """A guarded stand-in for Tika that calls a stand-in for tesseract, makes garbage or gets stuck.
 
-The JVMs are real, and run java/StandInWorker.java under Tika's class names.
+The JVMs are those of stand_in.py. Here each order is a job for a thread, and the test can read its outcome.
 """
 
 import contextlib
-import functools
 import itertools
 import json
 import os
@@ -14,28 +13,13 @@ import sys
 import zlib
 from pathlib import Path
 
-from . import guard, processes, sizer, tika_jars
+from . import guard, processes, sizer
 from .fakes import FORK_CLASS, TIKA_COMMAND
 from .project import MIB, SIZER, require, wait_for
-from .stand_in import QUIET, TIKA_3_SERVER
+from .stand_in import QUIET, TIKA_3_SERVER, classes
 
 LIMIT_MIB = 700
 TOO_MUCH_MIB = 2 * LIMIT_MIB
-
-
-@functools.cache
-def classes():
-    source = tika_jars.JAVA_SOURCES / "StandInWorker.java"
-
-    def compile_into(folder):
-        for main in (TIKA_COMMAND[-1], FORK_CLASS, TIKA_3_SERVER):
-            package, _, name = main.rpartition(".")
-            text = source.read_text().replace("StandInWorker", name)
-            (folder / f"{name}.java").write_text(f"package {package};\n{text}")
-        options = ["--release", "11", "-XDstringConcat=inline", "-d", folder]
-        subprocess.run([require("javac"), *options, *folder.glob("*.java")], check=True)
-
-    return tika_jars.cached(f"worker-{tika_jars.digest(source.read_bytes())}", compile_into)
 
 
 def script(path, text, interpreter="/bin/sh"):
@@ -128,10 +112,19 @@ class Jvm:
         self.pid = self.own_pid = None
 
     def command(self, options, main):
-        return [self._tika.java, *QUIET, *options, f"-Dorders={self.orders}", "-cp", classes(), main]
+        return [
+            self._tika.java,
+            *QUIET,
+            *options,
+            "-Dsilent=true",
+            f"-Dorders={self.orders}",
+            "-cp",
+            classes(),
+            main,
+        ]
 
     def greet(self, top):
-        self.own_pid = int(self.do("greet"))
+        self.own_pid = int(self.do("pid"))
         *_, self.pid = (
             pid
             for pid in (top, *processes.descendants(top))
@@ -141,7 +134,7 @@ class Jvm:
 
     def begin(self, *words, report=None):
         report = report or self._tika.new_path("report")
-        os.write(self._fd, "\t".join(map(str, (report, *words))).encode() + b"\n")
+        os.write(self._fd, "\t".join(map(str, ("job", report, *words))).encode() + b"\n")
         return report
 
     def do(self, *words):
@@ -155,8 +148,13 @@ class Jvm:
 
     def recognise(self, program="tesseract", timeout=600, **plan):
         page = Page(self._tika.new_path("page"), **plan)
-        self.begin("call", timeout * 1000, page.result, program, *page.arguments, report=page.report)
+        self.call(timeout, page.result, program, *page.arguments, report=page.report)
         return page
+
+    def call(self, timeout, result, *command, report=None):
+        """Runs a program as Tika runs tesseract. Returns the path of the report."""
+        report = report or self._tika.new_path("report")
+        return self.begin("call", report, timeout * 1000, result, *command, report=report)
 
 
 class Tika(contextlib.ExitStack):
@@ -216,7 +214,7 @@ class Tika(contextlib.ExitStack):
         else:
             planned = json.loads((self.out / "tika-config.json").read_text())["pipes"]["forkedJvmArgs"]
             command = [*jvm.command([*planned, *options], FORK_CLASS), 4000, "tika-config-merged-1.json"]
-        self.parent.do("start", *command)
+        self.parent.do("run", *command)
         return jvm.greet(self.parent.pid)
 
     def log(self):

@@ -169,23 +169,36 @@ static void print_findings(const json_t *findings, const json_t *unhealthy) {
         puts("  none");
 }
 
-static void print_recommendation(const json_t *recommendation, uint64_t watched_seconds) {
+static void print_lines(const char *start, const json_t *lines) {
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        fputs(start, stdout);
+        print_string(json_array_get(lines, i));
+        putchar('\n');
+    }
+}
+
+static void print_recommendation(const json_t *status) {
+    const json_t *recommendation = json_object_get(status, "recommendation");
+    const json_t *peaks = json_object_get(status, "peaks");
     report_heading("Recommended limit");
     if (!json_is_object(recommendation)) {
         puts("  none, until a fork has been seen");
         return;
     }
-    bool lower_bound = json_is_true(json_object_get(recommendation, "lowerBound"));
-    printf("  %s%s%s, from %s of watching\n", lower_bound ? "at least " : "", mib_at(recommendation, "bytes").text,
-           lower_bound ? ", a lower bound as memory has run out" : "", label_span(watched_seconds).text);
+    bool some_failed = json_object_get(recommendation, "forFailedBytes");
+    printf("  %s%s, from %s of watching\n", mib_at(recommendation, "bytes").text,
+           some_failed ? " for the documents that came back" : "",
+           label_span(json_number_at(status, "watchedSeconds")).text);
     if (json_is_true(json_object_get(recommendation, "tooEarly")))
         puts("  that is too little to go by: give it a day of real load");
-    const json_t *settings = json_object_get(recommendation, "settings");
-    for (size_t i = 0; i < json_array_size(settings); i++) {
-        fputs("    ", stdout);
-        print_string(json_array_get(settings, i));
-        putchar('\n');
-    }
+    print_lines("    ", json_object_get(recommendation, "settings"));
+    print_lines("  at that limit, ", json_object_get(recommendation, "costs"));
+    if (json_number_at(peaks, "heldBackLimitBytes"))
+        printf("  work has waited for memory in %s, so more would be faster\n",
+               mib_at(peaks, "heldBackLimitBytes").text);
+    if (some_failed)
+        printf("  others ran out of memory in %s; if you need them, try %s\n", mib_at(peaks, "failedLimitBytes").text,
+               mib_at(recommendation, "forFailedBytes").text);
 }
 
 void report_status(const json_t *status) {
@@ -203,5 +216,5 @@ void report_status(const json_t *status) {
         print_failed_documents(json_object_get(status, "failed_documents"));
     }
     print_findings(json_object_get(status, "findings"), json_object_get(status, "unhealthy"));
-    print_recommendation(json_object_get(status, "recommendation"), json_number_at(status, "watchedSeconds"));
+    print_recommendation(status);
 }

@@ -8,6 +8,9 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/loop.h"
+#include "base/quantity.h"
+#include "plan/payload.h"
+#include "plan/plan.h"
 
 enum { SCHEMA = 1 };
 
@@ -61,13 +64,40 @@ static json_t *exits_to_json(const Record *record) {
     return object;
 }
 
-static json_t *recommendation_to_json(const Request *request, const Record *record) {
-    uint64_t bytes = recommend_limit_bytes(request, &record->load);
+/* What Tika can do today, and could not with the other plan. */
+static Strings list_costs(const Plan *today, const Plan *other) {
+    Strings costs = {0};
+    if (payload_largest_result_bytes(other) < payload_largest_result_bytes(today))
+        strings_add(&costs, "the largest result falls from %s to %s",
+                    label_mib(payload_largest_result_bytes(today)).text,
+                    label_mib(payload_largest_result_bytes(other)).text);
+    if (other->fork_ceiling_bytes < today->fork_ceiling_bytes)
+        strings_add(&costs, "the heap for a large document falls from %s to %s",
+                    label_mib(today->fork_ceiling_bytes).text, label_mib(other->fork_ceiling_bytes).text);
+    if (shape_clients(other->shape) < shape_clients(today->shape))
+        strings_add(&costs, "the documents parsed at once fall from %s to %s",
+                    label_number(shape_clients(today->shape)).text, label_number(shape_clients(other->shape)).text);
+    return costs;
+}
+
+static json_t *recommendation_to_json(const Snapshot *snapshot, const Record *record) {
+    const Request *request = &snapshot->request;
+    Load served = record->served;
+    served.forks = record->load.forks;
+    served.held_back_limit_bytes = record->load.held_back_limit_bytes;
+    uint64_t bytes = recommend_limit_bytes(request, &served);
     if (!bytes)
         return json_null();
+    bool has_run_out = record->load.failed_limit_bytes > 0;
+    uint64_t for_failed_bytes = has_run_out ? recommend_limit_bytes(request, &record->load) : 0;
+    Request followed = request_with_memory(*request, bytes);
+    Plan plan = plan_make(&followed);
+    AUTO(strings_free) Strings costs = list_costs(&snapshot->plan, &plan);
     AUTO(strings_free) Strings settings = fix_memory_settings(request->platform, bytes);
-    return json_pack("{so sb sb so}", "bytes", json_unsigned(bytes), "lowerBound", record->load.failed_limit_bytes > 0,
-                     "tooEarly", record->watched_ms < ENOUGH_WATCHING_MS, "settings", strings_to_json(&settings));
+    return json_pack("{so sb so* sb so so}", "bytes", json_unsigned(bytes), "lowerBound", has_run_out, "forFailedBytes",
+                     for_failed_bytes > bytes ? json_unsigned(for_failed_bytes) : NULL, "tooEarly",
+                     record->watched_ms < ENOUGH_WATCHING_MS, "settings", strings_to_json(&settings), "costs",
+                     strings_to_json(&costs));
 }
 
 /* Anyone may read the status, and the user's JVM arguments may hold credentials. */
@@ -91,7 +121,7 @@ void status_complete(json_t *status, const Snapshot *snapshot, const Record *rec
                                   json_unsigned(kills[ROLE_CHILD]), "orphan", json_unsigned(kills[ROLE_ORPHAN])));
     json_object_set_new(status, "asyncLost", json_unsigned(record->lost_async));
     json_object_set_new(status, "findings", findings_to_json(&snapshot->findings));
-    json_object_set_new(status, "recommendation", recommendation_to_json(&snapshot->request, record));
+    json_object_set_new(status, "recommendation", recommendation_to_json(snapshot, record));
 }
 
 json_t *status_load(const char *directory) {

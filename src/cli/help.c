@@ -39,7 +39,8 @@ void help_print(const Command *command) {
         printf("  %-24s %s\n", flag, option->help);
     }
     if (group)
-        printf("\nEach option but --json and --root is also a variable: --output-dir is TIKA_SIZER_OUTPUT_DIR.\n");
+        printf("\nEach option but --json, --reset and --root is also a variable: --output-dir is "
+               "TIKA_SIZER_OUTPUT_DIR.\n");
     printf("\nExamples:\n%s", command->examples);
 }
 

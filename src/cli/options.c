@@ -101,6 +101,8 @@ const Option OPTIONS[] = {
      "after a shrink, end oversized forks one at a time; watch needs --pid", SCOPE_VARIABLE},
     {BEHAVIOUR, "recycle-grace", &VALUE_GRACE, FIELD(daemon.recycle_grace_ms), STAYING,
      "how long a busy fork is spared (default: 30)", SCOPE_VARIABLE},
+    {BEHAVIOUR, "reset", &VALUE_SWITCH, FIELD(reset), COMMAND_STATUS,
+     "first forget the peaks and the failures, so that the recommendation starts afresh", SCOPE_FLAG},
     {BEHAVIOUR, "tika-url", &VALUE_URL, FIELD(tika_url), COMMAND_CHECK,
      "read the version and the metrics of the server here", SCOPE_VARIABLE},
     {BEHAVIOUR, "metrics-url", &VALUE_URL, FIELD(metrics_url), COMMAND_CHECK,

@@ -1,5 +1,6 @@
 /* The commands that only report: plan, suggest, check, status and metrics. */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "advice/check.h"
@@ -9,10 +10,14 @@
 #include "advice/review.h"
 #include "advice/status.h"
 #include "base/cleanup.h"
+#include "base/json.h"
+#include "base/loop.h"
 #include "cli/parse.h"
 #include "cli/run.h"
 #include "daemon/daemon.h"
 #include "plan/constants.h"
+
+enum { RESET_WAIT_MS = 10000, RESET_POLL_MS = 20 };
 
 static int exit_status_of(const Findings *findings, bool strict) {
     return strict && findings_are_serious(findings) ? STATUS_FINDING : STATUS_DONE;
@@ -115,8 +120,33 @@ int command_check(const Settings *settings, Error *error) {
     return exit_status_of(&verdict.findings, true);
 }
 
+static int reset_status(const char *directory, Error *error) {
+    AUTO(directory_close) Directory opened = directory_open(directory);
+    if (!directory_has_daemon(&opened))
+        return unlinkat(opened.fd, SEEN_NAME, 0) < 0 && errno != ENOENT && opened.fd >= 0
+                   ? error_system(error, -errno, "cannot remove %s/%s", directory, SEEN_NAME)
+                   : 0;
+    json_auto_t *before = socket_ask(directory);
+    if (!json_object_get(before, "resets")) /* the signal would end an earlier release */
+        return error_set(error, -ENOTSUP, "--reset: the sizer on %s does not answer, or is too old", directory);
+    pid_t daemon = socket_listener_pid(directory);
+    if (daemon <= 0)
+        return error_set(error, -ESRCH, "--reset: the sizer runs in another container; run this there");
+    if (kill(daemon, SIGUSR2) < 0)
+        return error_system(error, -errno, "--reset: cannot signal the sizer; run this as its user");
+    for (uint64_t until_ms = clock_now_ms() + RESET_WAIT_MS; clock_now_ms() < until_ms; clock_sleep_ms(RESET_POLL_MS)) {
+        json_auto_t *after = socket_ask(directory);
+        if (json_number_at(after, "resets") > json_number_at(before, "resets"))
+            return 0;
+    }
+    return error_set(error, -ETIMEDOUT, "--reset: the sizer on %s has not done it yet", directory);
+}
+
 int command_status(const Settings *settings, Error *error) {
     const char *directory = settings->daemon.output_dir;
+    int r = settings->reset ? reset_status(directory, error) : 0;
+    if (r < 0)
+        return r;
     json_auto_t *status = socket_ask(directory) ?: status_load(directory) ?: status_of_plan(directory);
     if (!status)
         return error_set(error, -ENOENT, "no sizer runs on %s, and none has left a plan that can be read", directory);

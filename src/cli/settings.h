@@ -10,6 +10,7 @@ typedef struct {
     DaemonOptions daemon; /* every command takes output_dir and strict from here */
     uint64_t heap_bytes;  /* for suggest */
     bool json;
+    bool reset;
     bool timestamps;
     const char *tika_url;
     const char *metrics_url;

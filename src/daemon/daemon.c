@@ -98,6 +98,8 @@ static void take_signals(Loop *loop) {
             gatekeeper_check(&loop->daemon->gatekeeper);
         } else if (signal == SIGUSR1) {
             loop->daemon->gatekeeper.orders.drains_until_ms = clock_now_ms() + DRAINING_MS;
+        } else if (signal == SIGUSR2) {
+            daemon_reset(loop->daemon);
         } else if (signal == SIGHUP) {
             reload(loop->daemon);
             loop->due_ms = 0;
@@ -245,7 +247,7 @@ static int start(Loop *loop, Error *error) {
     signal(SIGPIPE, SIG_IGN); /* a log reader that has gone must not end the updates */
     signal(SIGXFSZ, SIG_IGN); /* nor a log file at its size limit */
     signal(SIGCHLD, SIG_DFL);
-    loop->signals = signals_open((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, SIGUSR1, 0});
+    loop->signals = signals_open((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, SIGUSR1, SIGUSR2, 0});
     if (loop->signals < 0)
         return error_system(error, loop->signals, "cannot start the daemon");
     loop->command_runs = daemon->command.pid && !process_gone("", &daemon->command);
@@ -253,6 +255,7 @@ static int start(Loop *loop, Error *error) {
 
     json_auto_t *stored = status_load(daemon->options.output_dir);
     daemon->monitor.recorder.record = record_from_json(stored);
+    daemon->monitor.recorder.served_at_rest = daemon->monitor.recorder.record.served;
     gatekeeper_restore(&daemon->gatekeeper, stored);
     if (!is_service(loop)) /* Tika is about to start behind it */
         keep_gate(loop, &(Wait){0});

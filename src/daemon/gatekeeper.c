@@ -301,6 +301,17 @@ void gatekeeper_add_status(const Gatekeeper *keeper, json_t *status) {
     json_object_set_new(status, "failed_documents", json_incref(keeper->failed_documents) ?: json_array());
 }
 
+void gatekeeper_reset(Gatekeeper *keeper) {
+    json_array_clear(keeper->failed_documents);
+    if (!keeper->counts)
+        return;
+    keeper->counts->waited_long_ms = 0;
+    keeper->counts->turned_away_ms = 0;
+    keeper->counts->unreachable_ms = 0;
+    keeper->counts->too_large_ms = 0;
+    keeper->counts->crowded_out_ms = 0;
+}
+
 void gatekeeper_restore(Gatekeeper *keeper, const json_t *status) {
     json_t *stored = json_object_get(status, "failed_documents");
     if (keeper->counts && json_is_array(stored) && json_array_size(stored) <= RECENT_DOCUMENTS)

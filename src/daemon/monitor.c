@@ -177,6 +177,7 @@ void monitor_look(Monitor *monitor) {
         sampler_look(monitor->sampler, &monitor->config.target, LOOK_THOROUGH);
         take_sample(monitor, &monitor->sampler->sample);
         sample_drop_settled(&monitor->sampler->sample);
+        monitor->sampler->sample.peak_bytes = 0;
     }
 }
 
@@ -211,6 +212,31 @@ void monitor_check_guard(Monitor *monitor) {
     GuardConfig config = monitor->config;
     monitor_configure(monitor, &config);
     monitor->news = true;
+}
+
+static void forget_peaks(const char *root, Weight *jvm) {
+    process_reset_peak(root, jvm->process.pid);
+    jvm->peak_bytes = 0;
+    jvm->high_water_bytes = 0;
+}
+
+/* A sampler keeps each JVM's peak, so a new one takes over from a sample that has none. */
+void monitor_reset(Monitor *monitor) {
+    Sample *sample = &monitor->sample;
+    GuardConfig config = monitor->config;
+    monitor_look(monitor);
+    recorder_reset(&monitor->recorder);
+    if (!config.serial)
+        return;
+    sample->peak_bytes = 0;
+    if (sample->parent.process.pid)
+        forget_peaks(monitor->root, &sample->parent);
+    for (Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++)
+        if (!fork->gone_ms)
+            forget_peaks(monitor->root, &fork->weight);
+    monitor_stop(monitor);
+    monitor->guard_started_ms = 0;
+    monitor_configure(monitor, &config);
 }
 
 bool monitor_is_guarding(const Monitor *monitor) {

@@ -46,6 +46,9 @@ void monitor_dispatch(Monitor *monitor, const Wait *wait);
 /* After SIGCHLD: replaces a guard that has been killed or stopped. */
 void monitor_check_guard(Monitor *monitor);
 
+/* Starts the record afresh, with the peaks of the JVMs that run. */
+void monitor_reset(Monitor *monitor);
+
 /* Whether a guard runs, and can see and signal Tika. */
 bool monitor_is_guarding(const Monitor *monitor);
 

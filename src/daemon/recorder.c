@@ -18,8 +18,10 @@ enum {
 
 void recorder_note_failure(Recorder *recorder, Reason reason) {
     recorder->record.failed_ms[reason] = clock_now_ms();
-    if (reason_is_of_memory(reason))
-        raise_to(&recorder->record.load.failed_limit_bytes, recorder->config->limit_bytes);
+    if (!reason_is_of_memory(reason))
+        return;
+    raise_to(&recorder->record.load.failed_limit_bytes, recorder->config->limit_bytes);
+    recorder->record.served = recorder->served_at_rest;
 }
 
 static void add_note(Recorder *recorder, Note note) {
@@ -136,28 +138,42 @@ static void record_end(Recorder *recorder, const Fork *fork) {
         announce_end(&end, recorder->config->target.mode);
 }
 
-static void raise_fork_peaks(Recorder *recorder, const Weight *fork) {
-    Load *load = &recorder->record.load;
+static void raise_fork_peaks(const Recorder *recorder, const Weight *fork, Load *load) {
     raise_to(&load->fork_bytes, fork->peak_bytes);
     raise_to(&load->fork_heap_bytes, recommend_heap_within(fork->high_water_bytes, recorder->fork_ceiling_bytes));
     raise_to(&load->forks, 1); /* it may have ended already */
 }
 
-static void raise_peaks(Recorder *recorder, const Sample *sample) {
-    Load *load = &recorder->record.load;
+static void raise_peaks(const Recorder *recorder, const Sample *sample, Load *load) {
     uint64_t running = 0;
     for (const Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++) {
-        raise_fork_peaks(recorder, &fork->weight);
+        raise_fork_peaks(recorder, &fork->weight, load);
         running += !fork->gone_ms;
         load->has_worked |= fork->activity.worked_ms >= WORK_MS;
     }
     raise_to(&load->forks, running);
     raise_to(&load->used_bytes, sample->peak_bytes);
     if (recorder->config->parent_parses && sample->parent.process.pid)
-        raise_fork_peaks(recorder, &sample->parent);
+        raise_fork_peaks(recorder, &sample->parent, load);
     else if (recorder->config->target.mode != MODE_WATCHDOG)
         raise_to(&load->parent_heap_bytes,
                  recommend_heap_within(sample->parent.high_water_bytes, recorder->parent_ceiling_bytes));
+}
+
+/* A document that fails takes all the memory there is, and that says nothing about the others. */
+static void take_peaks(Recorder *recorder, const Sample *sample) {
+    bool has_failed = false;
+    bool at_rest = true;
+    for (const Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++) {
+        has_failed |= fork->killed || fork->stuck || process_same(&fork->weight.process, &recorder->failed);
+        /* Between two thorough looks, a fork that has begun a document still seems idle. */
+        at_rest &= !fork->gone_ms && !fork->activity.busy && fork->activity.cpu.sampled_ms == sample->taken_ms;
+    }
+    raise_peaks(recorder, sample, &recorder->record.load);
+    if (!has_failed)
+        raise_peaks(recorder, sample, &recorder->record.served);
+    if (at_rest)
+        recorder->served_at_rest = recorder->record.served;
 }
 
 static void follow_fork(Recorder *recorder, const Fork *fork) {
@@ -174,9 +190,9 @@ static void follow_fork(Recorder *recorder, const Fork *fork) {
 void recorder_take_sample(Recorder *recorder, const Sample *before, const Sample *sample) {
     if (before->parent.process.pid)
         recorder->record.watched_ms += sample->taken_ms - before->taken_ms;
-    raise_peaks(recorder, sample);
-    uint64_t most_bytes = sample->peak_bytes > before->peak_bytes ? sample->peak_bytes : sample->use.used_bytes;
-    if (most_bytes > recorder->config->limit_bytes)
+    take_peaks(recorder, sample);
+    recorder->has_seen_tika |= sample->peak_bytes > 0;
+    if (sample->peak_bytes > recorder->config->limit_bytes)
         recorder->record.over_limit_ms = clock_now_ms();
     if (sample->kernel_kills > before->kernel_kills) {
         bool recent = sample->taken_ms <= recorder->kernel_killed_ms + KERNEL_KILL_LIFE_MS;
@@ -199,7 +215,18 @@ void recorder_take_last_sample(Recorder *recorder, const Sample *sample) {
         if (fork->gone_ms)
             record_end(recorder, fork);
     recorder->stopped = true;
-    recorder->urgent = sample->peak_bytes > 0;
+    recorder->urgent = recorder->has_seen_tika;
+}
+
+void recorder_reset(Recorder *recorder) {
+    Record *record = &recorder->record;
+    record->load = record->served = recorder->served_at_rest = (Load){0};
+    record->watched_ms = 0;
+    record->end_count = 0;
+    record->over_limit_ms = 0;
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (reason != REASON_NO_START) /* that one still holds */
+            record->failed_ms[reason] = 0;
 }
 
 static uint64_t document_bytes_of(const char *root, const Kill *kill) {

@@ -32,12 +32,14 @@ typedef struct {
     const TikaConfig *tika_config;
 
     Record record;
-    uint64_t ended_ms; /* when the last fork ended that was not idle, and why */
+    Load served_at_rest; /* record.served when no document was last in hand; a failure takes it back to that */
+    uint64_t ended_ms;   /* when the last fork ended that was not idle, and why */
     Reason end_reason;
     Process failed; /* the last fork to throw OutOfMemoryError */
     uint64_t failed_ms;
     bool urgent;  /* a kill or a failure is not stored yet */
     bool stopped; /* it has had its last sample */
+    bool has_seen_tika;
     Kills kills;
     Note notes[MAX_NOTES];      /* the latest first */
     StatusFile status_files[2]; /* of Tika 3's latest server, and of the one before */
@@ -50,6 +52,9 @@ void recorder_take_sample(Recorder *recorder, const Sample *before, const Sample
 
 /* Records the other ends too, without waiting for more evidence. */
 void recorder_take_last_sample(Recorder *recorder, const Sample *sample);
+
+/* Forgets the peaks, the ends and the failures. The counters go on. */
+void recorder_reset(Recorder *recorder);
 
 void recorder_take_kill(Recorder *recorder, const Kill *kill);
 

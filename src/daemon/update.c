@@ -133,8 +133,14 @@ static bool guard_is_blind(const Daemon *daemon, const Gathered *gathered) {
 }
 
 static bool lacks_memory(const Daemon *daemon) {
-    const GateCounts *counts = daemon->gatekeeper.counts;
-    return counts && memory_holds_back(counts, daemon->remedies.lacked_room_ms, &daemon->snapshot.plan);
+    static const GateCounts WITHOUT_GATE;
+    return memory_holds_back(daemon->gatekeeper.counts ?: &WITHOUT_GATE, daemon->remedies.lacked_room_ms,
+                             &daemon->snapshot.plan);
+}
+
+static void note_lack_of_memory(Daemon *daemon) {
+    if (lacks_memory(daemon))
+        raise_to(&daemon->monitor.recorder.record.load.held_back_limit_bytes, daemon->snapshot.plan.memory_bytes);
 }
 
 static void review_own_work(const Daemon *daemon, const Gathered *gathered, Findings *findings) {
@@ -360,8 +366,10 @@ int daemon_update_once(Daemon *daemon, Error *error) {
 json_t *daemon_status(Daemon *daemon) {
     Monitor *monitor = &daemon->monitor;
     monitor_look(monitor);
+    note_lack_of_memory(daemon);
     json_t *status = sample_to_json(&monitor->sample, setup_tika_address(daemon->setup).port);
     gatekeeper_add_status(&daemon->gatekeeper, status);
+    json_object_set_new(status, "resets", json_unsigned(daemon->resets));
     json_object_set_new(status, "seesTika", json_boolean(daemon_observes(daemon)));
     json_object_set_new(status, "sizesTika", json_boolean(!daemon->setup->doubt));
     json_object_set_new(status, "guarding", json_boolean(monitor_is_guarding(monitor)));
@@ -380,6 +388,16 @@ Text daemon_status_text(Daemon *daemon) {
     Text text = {0};
     json_text_add(&text, status);
     return text;
+}
+
+void daemon_reset(Daemon *daemon) {
+    monitor_reset(&daemon->monitor);
+    gatekeeper_reset(&daemon->gatekeeper);
+    daemon->remedies.lacked_room_ms = 0;
+    unlinkat(daemon->publisher.directory.fd, SEEN_NAME, 0);
+    daemon->resets++;
+    if (daemon->published) /* the next answer must have no finding about what is forgotten */
+        daemon_update(daemon, MAY_RETRY, &(Error){0});
 }
 
 /* Tika does not need the file, so a failure to write it is no finding. */

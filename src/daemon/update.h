@@ -62,6 +62,7 @@ typedef struct {
     Listener listener;
     Gatekeeper gatekeeper;
     uint64_t stored_ms;
+    uint64_t resets;
 } Daemon;
 
 /* Takes up what an earlier sizer left in the output directory. */
@@ -96,6 +97,9 @@ int daemon_update_once(Daemon *daemon, Error *error);
 /* The status after a new look, as a new object. */
 json_t *daemon_status(Daemon *daemon);
 Text daemon_status_text(Daemon *daemon);
+
+/* Forgets what has been seen of Tika, so that the recommendation starts afresh. */
+void daemon_reset(Daemon *daemon);
 
 /* Stores the status after a kill, and otherwise once a minute. */
 void daemon_store_status(Daemon *daemon);

@@ -182,6 +182,7 @@ static void send_sample(Guard *guard) {
     if (send(guard->link, &event, offsetof(GuardEvent, sample) + sample_size(sample), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
         return;
     sample_drop_settled(sample);
+    sample->peak_bytes = 0;
     guard->sampler->news = false;
     guard->owes_sample = false;
     guard->sent_bytes = sample->use.used_bytes;

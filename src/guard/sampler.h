@@ -57,7 +57,7 @@ typedef struct {
     uint64_t taken_ms;
     bool alive; /* Tika runs, or a program that may yet start it */
     Use use;
-    uint64_t peak_bytes;
+    uint64_t peak_bytes;   /* since the daemon took the sample before */
     uint64_t kernel_kills; /* in Tika's cgroup, since sampling began */
     Weight parent;         /* its pid is 0 while none runs */
     uint64_t unqueued_ms;  /* when Tika was last seen to run a tesseract with no stand-in */

@@ -37,14 +37,18 @@ Troubles troubles_of_plan(const Request *request, const Plan *plan) {
     return troubles;
 }
 
+Request request_with_memory(Request request, uint64_t memory_bytes) {
+    request.limits.of[MEMORY] = limit_stated(memory_bytes, "");
+    return request;
+}
+
 Troubles troubles_of(const Request *request) {
     Plan plan = plan_make(request);
     return troubles_of_plan(request, &plan);
 }
 
 Troubles troubles_beyond_memory(const Request *request) {
-    Request roomy = *request;
-    roomy.limits.of[MEMORY] = limit_stated(MAX_BYTES, "");
+    Request roomy = request_with_memory(*request, MAX_BYTES);
     return troubles_of(&roomy) | TROUBLE_CORES;
 }
 
@@ -181,17 +185,13 @@ static uint64_t with_room_to_spare(const Request *request, const Load *load) {
 static uint64_t least_limit_bytes(const Request *request, const Load *load) {
     const Limit *limit = &request->limits.of[MEMORY];
     uint64_t untried_bytes = !load->has_worked && limit->state == LIMIT_SET ? limit->usable.amount : 0;
-    return max_u64(max_u64(with_room_to_spare(request, load), load->failed_limit_bytes * 3 / 2), untried_bytes);
-}
-
-static Request under_limit(Request request, uint64_t memory_bytes) {
-    request.limits.of[MEMORY] = limit_stated(memory_bytes, "");
-    return request;
+    uint64_t needed_bytes = max_u64(with_room_to_spare(request, load), load->failed_limit_bytes * 3 / 2);
+    return max_u64(needed_bytes, max_u64(load->held_back_limit_bytes, untried_bytes));
 }
 
 /* The user's settings may put a count or a heap out of the reach of any limit. */
 static Load within_reach(const Request *request, Load load) {
-    Request roomy = under_limit(*request, MAX_BYTES);
+    Request roomy = request_with_memory(*request, MAX_BYTES);
     Plan most = plan_make(&roomy);
     load.forks = min_u64(load.forks, most.forks);
     load.fork_heap_bytes = min_u64(load.fork_heap_bytes, most.fork_ceiling_bytes);
@@ -205,7 +205,7 @@ uint64_t recommend_limit_bytes(const Request *request, const Load *load) {
     uint64_t bytes = round_up_to_step(least_limit_bytes(request, load));
     /* A ceiling drops where the limit brings one more fork, so the search cannot halve. */
     for (; load->forks && bytes <= MAX_BYTES; bytes = round_up_to_step(bytes + 1)) {
-        Request trial = under_limit(*request, bytes);
+        Request trial = request_with_memory(*request, bytes);
         Plan plan = plan_make(&trial);
         if (plan.forks >= wanted.forks && plan.fork_ceiling_bytes >= wanted.fork_heap_bytes &&
             plan.parent_ceiling_bytes >= wanted.parent_heap_bytes && !(troubles_of_plan(&trial, &plan) & ~tolerated))

@@ -16,7 +16,10 @@ typedef unsigned Troubles;
 
 Troubles troubles_of_plan(const Request *request, const Plan *plan);
 
-/* The same for the plan that a request would get. */
+/* The same request under another memory limit. */
+Request request_with_memory(Request request, uint64_t memory_bytes);
+
+/* The troubles of the plan that a request would get. */
 Troubles troubles_of(const Request *request);
 
 /* Those that it could have under any memory limit. */
@@ -57,14 +60,16 @@ typedef struct {
     uint64_t fork_bytes; /* one fork with its children */
     uint64_t fork_heap_bytes;
     uint64_t parent_heap_bytes;
-    uint64_t forks;              /* at once */
-    uint64_t failed_limit_bytes; /* a limit under which a process was killed or ran out of memory */
-    bool has_worked;             /* on more than a health check */
+    uint64_t forks;                 /* at once */
+    uint64_t failed_limit_bytes;    /* a limit under which a process was killed or ran out of memory */
+    uint64_t held_back_limit_bytes; /* one under which requests or pages waited for memory */
+    bool has_worked;                /* on more than a health check */
 } Load;
 
 /* At most so much of what a JVM holds is heap. A ceiling of 0 is not known. */
 uint64_t recommend_heap_within(uint64_t jvm_bytes, uint64_t ceiling_bytes);
 
 /* The smallest limit at which the load has a quarter to spare, its heaps and its forks, and the plan no warning about
- * memory. It is no lower than today's until Tika has worked. 0 while no fork has been seen, or if no limit would do. */
+ * memory. It is no lower than one that has held Tika back, nor than today's until Tika has worked. 0 while no fork has
+ * been seen, or if no limit would do. */
 uint64_t recommend_limit_bytes(const Request *request, const Load *load);

@@ -148,6 +148,13 @@ int process_anonymous_bytes(const char *root, pid_t pid, uint64_t *bytes) {
     return 0;
 }
 
+int process_reset_peak(const char *root, pid_t pid) {
+    static const char RESET_HIGH_WATER[] = "5";
+    AUTO_FREE char *path = str_format("%s/proc/%d/clear_refs", root, pid);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : file_write_fd(fd, RESET_HIGH_WATER, strlen(RESET_HIGH_WATER));
+}
+
 uint64_t process_peak_bytes(const char *root, pid_t pid) {
     AUTO_FREE char *directory = process_dir(root, pid);
     AUTO(text_free) Text status = {0};

@@ -53,6 +53,9 @@ int process_anonymous_bytes(const char *root, pid_t pid, uint64_t *bytes);
 /* The most that it has held so, by the kernel's high-water mark, which misses no spike. 0 if that cannot be read. */
 uint64_t process_peak_bytes(const char *root, pid_t pid);
 
+/* Has the kernel count that afresh. It takes the process's user id. */
+int process_reset_peak(const char *root, pid_t pid);
+
 /* The names in its `name` directory, such as "task" or "fd", that are numbers. */
 Strings process_entries(const char *root, pid_t pid, const char *name);
 

@@ -116,6 +116,7 @@ static const struct {
     {"parentHeapBytes", offsetof(Load, parent_heap_bytes), MAX_BYTES},
     {"forks", offsetof(Load, forks), MAX_CLIENTS},
     {"failedLimitBytes", offsetof(Load, failed_limit_bytes), MAX_BYTES},
+    {"heldBackLimitBytes", offsetof(Load, held_back_limit_bytes), MAX_BYTES},
 };
 
 static uint64_t *peak_in(Load *load, size_t i) {
@@ -149,17 +150,30 @@ static json_t *end_to_json(const End *end) {
                      json_unsigned(end->peak_bytes));
 }
 
-void record_to_json(const Record *record, json_t *object) {
-    Load load = record->load;
+static json_t *peaks_to_json(Load load) {
     json_t *peaks = json_object();
     for (size_t i = 0; i < COUNT_OF(PEAKS); i++)
         json_object_set_new(peaks, PEAKS[i].name, json_unsigned(*peak_in(&load, i)));
+    return peaks;
+}
+
+static bool peaks_from_json(const json_t *peaks, Load *load) {
+    bool sound = json_is_object(peaks);
+    for (size_t i = 0; i < COUNT_OF(PEAKS); i++) {
+        *peak_in(load, i) = json_number_at(peaks, PEAKS[i].name);
+        sound = sound && *peak_in(load, i) <= PEAKS[i].most;
+    }
+    return sound;
+}
+
+void record_to_json(const Record *record, json_t *object) {
     json_t *ends = json_array();
     for (size_t i = 0; i < record->end_count; i++)
         json_array_append_new(ends, end_to_json(&record->ends[i]));
     json_object_set_new(object, "watchedSeconds", json_unsigned(record->watched_ms / MS_PER_SECOND));
-    json_object_set_new(object, "hasWorked", json_boolean(load.has_worked));
-    json_object_set_new(object, "peaks", peaks);
+    json_object_set_new(object, "hasWorked", json_boolean(record->served.has_worked));
+    json_object_set_new(object, "peaks", peaks_to_json(record->load));
+    json_object_set_new(object, "servedPeaks", peaks_to_json(record->served));
     json_object_set_new(object, "ends", ends);
 }
 
@@ -183,17 +197,15 @@ static bool end_from_json(json_t *object, End *end) {
 }
 
 Record record_from_json(json_t *object) {
-    const json_t *peaks = json_object_get(object, "peaks");
     const json_t *ends = json_object_get(object, "ends");
     Record record = {.watched_ms = min_u64(json_number_at(object, "watchedSeconds"), UINT32_MAX) * MS_PER_SECOND,
                      .load.has_worked = json_is_true(json_object_get(object, "hasWorked")),
                      .end_count = min_u64(json_array_size(ends), RECENT_ENDS)};
-    bool sound = json_is_array(ends);
-    for (size_t i = 0; i < COUNT_OF(PEAKS); i++) {
-        uint64_t value = json_number_at(peaks, PEAKS[i].name);
-        *peak_in(&record.load, i) = value;
-        sound = sound && json_is_integer(json_object_get(peaks, PEAKS[i].name)) && value <= PEAKS[i].most;
-    }
+    bool sound = json_is_array(ends) && peaks_from_json(json_object_get(object, "peaks"), &record.load);
+    record.served = record.load;
+    /* An earlier release kept one set of peaks, which a failure has spoilt. */
+    if (!peaks_from_json(json_object_get(object, "servedPeaks"), &record.served))
+        record.served = record.load.failed_limit_bytes ? (Load){0} : record.load;
     for (size_t i = 0; i < record.end_count && sound; i++)
         sound = end_from_json(json_array_get(ends, i), &record.ends[i]);
     return sound ? record : (Record){0};

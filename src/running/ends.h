@@ -74,6 +74,7 @@ typedef struct {
 typedef struct {
     uint64_t watched_ms;
     Load load;
+    Load served;           /* the same, without the times in which memory ran out */
     End ends[RECENT_ENDS]; /* the latest first */
     size_t end_count;
     uint64_t exits[REASON_COUNT];
@@ -86,7 +87,7 @@ typedef struct {
 
 void record_add_end(Record *record, const End *end);
 
-/* Adds `watchedSeconds`, `peaks` and `ends` to an object. */
+/* Adds `watchedSeconds`, `hasWorked`, `peaks`, `servedPeaks` and `ends` to an object. */
 void record_to_json(const Record *record, json_t *object);
 
 /* The way back. Empty unless all of it is sound. */

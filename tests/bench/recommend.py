@@ -69,7 +69,7 @@ def run(load, mib):
         with bulk.Peaks(server.pid) as peaks, ThreadPoolExecutor(load.at_once) as senders:
             whole = list(senders.map(functools.partial(comes_whole, server), load.documents))
         advice = sizer.status(server.output)["recommendation"]
-    return all(whole) and peaks.tree.pinned <= mib * MIB, advice["bytes"] // MIB
+    return all(whole) and peaks.tree.pinned <= mib * MIB, advice.get("forFailedBytes", advice["bytes"]) // MIB
 
 
 def describe(limits, outcome):

@@ -103,9 +103,9 @@ def test_a_kill_by_the_guard_is_logged_once_and_makes_the_limit_a_lower_bound(gu
     now = status(out)
     assert tika.log().count(f"fork {flood.pid}") == 1
     assert (now["guardKills"]["fork"], now["exits"]["guard"], now["ends"][0]["clientId"]) == (1, 1, 7)
-    assert now["recommendation"]["lowerBound"] and now["recommendation"]["bytes"] >= 2400 * MIB
+    assert now["recommendation"]["lowerBound"] and now["recommendation"]["forFailedBytes"] >= 2400 * MIB
     assert json.loads((out / ".seen").read_text())["ends"] == now["ends"]
-    assert "at least" in run("status", "--output-dir", out, status=None).stdout
+    assert "others ran out of memory in 1600 MiB" in run("status", "--output-dir", out, status=None).stdout
 
 
 @pytest.mark.parametrize(

@@ -67,3 +67,21 @@ def test_a_fork_that_tika_replaces_after_its_fill_of_documents_is_no_failure(dep
         assert_parses(server.parse)
     sizer.ends_of(out, 1)
     assert not [code for code in sizer.codes(sizer.status(out)) if code.startswith("fork-")]
+
+
+def test_a_document_that_cannot_fit_does_not_raise_the_limit_and_a_reset_forgets_it(deployment):
+    server, out = guarded(deployment, tika.Tika4), deployment.output
+    assert server.parse(corpus.use_heap(300)).ok
+    before = sizer.status_when(out, lambda now: now["processes"][-1].get("state") == "idle", "its rest")
+    assert server.parse(corpus.use_heap(3000)).status == 503
+    sizer.ends_of(out, 1)
+    assert_parses(server.parse)
+    now = sizer.status(out)
+    assert now["servedPeaks"]["usedBytes"] < 1200 * MIB < now["peaks"]["usedBytes"]
+    assert now["recommendation"]["bytes"] <= before["recommendation"]["bytes"] + 64 * MIB
+    assert now["recommendation"]["forFailedBytes"] >= 3072 * MIB
+
+    assert server.parse(corpus.use_heap(1000)).ok
+    sizer.run("status", "--output-dir", out, "--reset")
+    assert not sizer.status(out)["recommendation"]["lowerBound"] and not sizer.status(out)["ends"]
+    assert_parses(server.parse)

@@ -28,6 +28,12 @@ static void a_failure_asks_for_more_than_the_limit_under_which_it_came(UNUSED vo
     assert_int_equal(recommend_limit_bytes(&request, &load), 3072 * MIB);
 }
 
+static void a_limit_that_has_held_tika_back_is_not_lowered(UNUSED void **state) {
+    Request request = guarded(2, 4096);
+    Load load = {.used_bytes = 300 * MIB, .forks = 1, .has_worked = true, .held_back_limit_bytes = 2048 * MIB};
+    assert_int_equal(recommend_limit_bytes(&request, &load), 2048 * MIB);
+}
+
 static void a_tika_that_has_done_no_work_is_not_shrunk(UNUSED void **state) {
     Request request = guarded(2, 4096);
     assert_int_equal(recommend_limit_bytes(&request, &(Load){.used_bytes = 300 * MIB, .forks = 1}), 4096 * MIB);
@@ -69,6 +75,7 @@ int main(void) {
         cmocka_unit_test(nothing_is_recommended_before_a_fork_has_been_seen),
         cmocka_unit_test(a_quarter_is_spare_whatever_the_limit_was),
         cmocka_unit_test(a_failure_asks_for_more_than_the_limit_under_which_it_came),
+        cmocka_unit_test(a_limit_that_has_held_tika_back_is_not_lowered),
         cmocka_unit_test(a_tika_that_has_done_no_work_is_not_shrunk),
         cmocka_unit_test(the_plan_at_the_limit_has_the_forks_and_heaps_that_were_used_and_no_trouble),
         cmocka_unit_test(heaps_that_fill_with_garbage_do_not_raise_it_for_ever),

@@ -163,8 +163,13 @@ ingress:
 
 networkPolicy:
   enabled: false
-  # Otherwise only pods with the label FULLNAME-client: "true" reach Tika.
+  # Otherwise only pods with the label FULLNAME-client: "true", and the peers in `from`, reach Tika.
   allowExternal: false
+  # More peers that may reach Tika, as in a NetworkPolicy. For an ingress controller:
+  #   - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress-nginx}}
+  from: []
+  # Where the pod may connect to, as a NetworkPolicy's egress rules. [{}] is anywhere, and [] is nowhere.
+  egress: [{}]
   # Who may read the metrics. Default: anyone.
   metricsFrom: []
 

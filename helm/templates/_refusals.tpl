@@ -40,6 +40,9 @@
 {{- fail (printf "%s.tag and %s.digest both have a digest: keep one" $name $name) -}}
 {{- end -}}
 {{- end -}}
+{{- if and .Values.networkPolicy.enabled .Values.networkPolicy.allowExternal .Values.networkPolicy.from -}}
+{{- fail "networkPolicy.allowExternal lets anyone in, so networkPolicy.from would keep nobody out: set one of them" -}}
+{{- end -}}
 {{- if and .Values.handover (not .Values.officialDefaults) -}}
 {{- fail "handover needs officialDefaults: this chart's own pods drain without it" -}}
 {{- end -}}

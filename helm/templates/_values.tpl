@@ -12,6 +12,9 @@ Every template includes this first. It rewrites .Values once, so that the rest s
   {{- if not (hasKey .Values "officialDefaults") -}}
     {{- $_ := merge .Values (dict "automountServiceAccountToken" "default") -}}
   {{- end -}}
+  {{- if not (kindIs "slice" .Values.networkPolicy.egress) -}}
+    {{- $_ := set .Values.networkPolicy "egress" (list dict) -}}
+  {{- end -}}
   {{- include "tika-sizer.checkUpgrade" . -}}
   {{- if not (and .Values.sizer.mode .Values.sizer.image) -}}
     {{- fail "sizer.mode or sizer.image is missing: to upgrade from another chart, use --reset-then-reuse-values or your values file, not --reuse-values" -}}

@@ -8,8 +8,9 @@ spec:
   podSelector:
     matchLabels:
       {{- include "tika-sizer.selector" . | nindent 6 }}
-  # Fetchers, emitters and the sizer's API client go where they like.
-  egress: [{}]
+  # Without Egress here, Kubernetes would take an empty list of rules to allow everything.
+  policyTypes: [Ingress, Egress]
+  egress: {{ toJson .Values.networkPolicy.egress }}
   ingress:
     - ports:
         - port: {{ include "tika-sizer.tikaPort" . }}
@@ -21,6 +22,9 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "tika-sizer.clientLabel" . | nindent 14 }}
+        {{- range .Values.networkPolicy.from }}
+        - {{ toJson . }}
+        {{- end }}
       {{- end }}
     {{- with include "tika-sizer.metricsPort" . }}
     - ports:

@@ -46,6 +46,7 @@
 {{- if and .Values.handover (not .Values.officialDefaults) -}}
 {{- fail "handover needs officialDefaults: this chart's own pods drain without it" -}}
 {{- end -}}
+{{- with (include "tika-sizer.quantityMistakes" . | fromYaml).fatal }}{{ join "\n" . | fail }}{{ end -}}
 {{- include "tika-sizer.checkConfig" . -}}
 {{- end }}
 

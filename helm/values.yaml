@@ -14,6 +14,7 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+# The chart also follows global.imageRegistry, for a repository that names no registry, and global.imagePullSecrets.
 
 # Tika's resources: what the sizer plans for. Set a limit to null to remove it.
 resources:

@@ -75,6 +75,7 @@ release may be running already, so they must not stop its upgrade.
 {{- if not .isValid -}}
   which Kubernetes cannot read: write a number of CPUs such as 2, or of millicores such as 500m
 {{- else if ge (float64 .value) 250.0 -}}
-  which is {{ int64 .value }} CPUs: did you mean {{ .number }}{{ if ge (float64 .number) 100.0 }}m{{ end }}?
+  which is {{ int64 .value }} CPUs
+  {{- if ne .unit "m" }}: did you mean {{ .number }}{{ if ge (float64 .number) 100.0 }}m{{ end }}?{{ end -}}
 {{- end -}}
 {{- end }}

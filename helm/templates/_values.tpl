@@ -20,6 +20,7 @@ Every template includes this first. It rewrites .Values once, so that the rest s
     {{- fail "sizer.mode or sizer.image is missing: to upgrade from another chart, use --reset-then-reuse-values or your values file, not --reuse-values" -}}
   {{- end -}}
   {{- include "tika-sizer.fillDefaults" . -}}
+  {{- include "tika-sizer.resolveGlobals" . -}}
   {{- include "tika-sizer.resolveSizerCpu" . -}}
   {{- include "tika-sizer.resolveConfig" . -}}
   {{- include "tika-sizer.resolveEnv" . -}}
@@ -43,6 +44,28 @@ Every template includes this first. It rewrites .Values once, so that the rest s
   {{- end -}}
 {{- end -}}
 {{- with .Values.resources }}{{ if not .requests }}{{ $_ := unset . "requests" }}{{ end }}{{ end -}}
+{{- end }}
+
+{{/* A parent chart owns `global`, and may use these names for values of another type, which are left alone. */}}
+{{- define "tika-sizer.resolveGlobals" -}}
+{{- $global := .Values.global | default dict -}}
+{{- if and $global.imageRegistry (kindIs "string" $global.imageRegistry) -}}
+  {{- range list .Values.image .Values.sizer.image -}}
+    {{- /* As for Docker, the first part is a registry if it has a dot or a port, or is localhost. */ -}}
+    {{- if and .repository (not (regexMatch `^([^/]*[.:][^/]*|localhost)/` (toString .repository))) -}}
+      {{- $_ := print (trimSuffix "/" $global.imageRegistry) "/" .repository | set . "repository" -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- if kindIs "slice" $global.imagePullSecrets -}}
+  {{- $secrets := .Values.imagePullSecrets | default list -}}
+  {{- range $global.imagePullSecrets -}}
+    {{- $name := . -}}
+    {{- if kindIs "map" . }}{{ $name = .name }}{{ end -}}
+    {{- with $name }}{{ $secrets = dict "name" (toString .) | append $secrets | uniq }}{{ end -}}
+  {{- end -}}
+  {{- $_ := set .Values "imagePullSecrets" $secrets -}}
+{{- end -}}
 {{- end }}
 
 {{/* A sidecar that guards gets the CPU that elastic heaps need. The request never passes a limit of the user's. */}}

@@ -349,7 +349,11 @@ def test_the_charts_readme_lists_every_value_and_no_other():
     schema = json.loads((CHART / "values.schema.json").read_text())
     definitions, values = schema["definitions"], yaml.safe_load((CHART / "values.yaml").read_text())
     first_cells = re.findall(r"(?m)^\| (`.*?) \|", (CHART / "README.md").read_text())
-    assert set(re.findall(r"`(.*?)`", "".join(first_cells))) == paths(schema) - {"global", "enabled"}
+    listed = set(re.findall(r"`(.*?)`", "".join(first_cells)))
+    assert listed == paths(schema) - {"global", "enabled"} | {
+        "global.imageRegistry",
+        "global.imagePullSecrets",
+    }
     assert values.keys() == schema["properties"].keys() - {"global", "enabled"}
 
 

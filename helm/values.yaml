@@ -8,6 +8,7 @@ handover: ""
 replicaCount: 1
 
 # The stock Tika image, 4.x or 3.x. A tag with "-full" also budgets for OCR.
+# The sizer is tested with Tika 4.0.0 and 3.3.2. It has never been run with the default tag, or with a published image.
 image:
   repository: apache/tika
   tag: default # 4.1.0-1

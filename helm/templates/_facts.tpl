@@ -11,6 +11,11 @@
 {{- if not (or .Values.sizer.tikaVersion (regexMatch $stock (include "tika-sizer.tikaVersion" .))) }}true{{ end -}}
 {{- end }}
 
+{{/* Whether the sizer has been run with this version of Tika, as docs/versions.md says. */}}
+{{- define "tika-sizer.isTestedVersion" -}}
+{{- if regexMatch `^(4\.0\.0|3\.3\.2)(\.[0-9]+)?(-[0-9]+)*(-full)?$` (include "tika-sizer.tikaVersion" .) }}true{{ end -}}
+{{- end }}
+
 {{- define "tika-sizer.isTika3" -}}
 {{- if regexMatch `^[23]([.-]|$)` (include "tika-sizer.tikaVersion" .) }}true{{ end -}}
 {{- end }}

@@ -1,10 +1,12 @@
 """Where the chart's images come from, and what it says of them."""
 
+import re
 import shutil
 
 import pytest
 
 from support.chart import CHART, MODES, SIZER_IMAGE, Manifests, helm, notes, render
+from support.project import ROOT
 
 MIRROR = {"global": {"imageRegistry": "mirror.example:5000/hub"}}
 
@@ -61,3 +63,28 @@ def test_a_parent_charts_registry_reaches_the_subchart(tmp_path):
     done = helm("template", "--kube-version=1.33.0", "tika", chart=tmp_path, **MIRROR)
     assert done.returncode == 0, done.stderr
     assert Manifests(done.stdout).sizer["image"] == f"mirror.example:5000/hub/{SIZER_IMAGE}"
+
+
+def versions_run():
+    cells = re.findall(r"(?m)^\| Tika \d \| (.*?) \|", (ROOT / "docs/versions.md").read_text())
+    return re.findall(r"\d+\.\d+\.\d+", " ".join(cells))
+
+
+@pytest.mark.parametrize(
+    "page", ["helm/values.yaml", "helm/README.md", "docs/kubernetes.md", "docs/moving.md"]
+)
+def test_each_place_that_offers_the_tag_says_what_has_been_run(page):
+    text = " ".join((ROOT / page).read_text().split())
+    assert f"tested with Tika {' and '.join(versions_run())}" in text and "never been run" in text
+
+
+@pytest.mark.parametrize("values", [{}, {"officialDefaults": True}, {"image": {"tag": "4.0.0-beta-1-0"}}])
+def test_the_notes_say_that_a_version_has_never_been_run(values):
+    tag = render(**values).tika["image"].partition(":")[2]
+    assert f"Tika {' and '.join(versions_run())}, and has never been run with {tag}" in notes(**values)
+
+
+@pytest.mark.parametrize("suffix", ["", ".0", "-1-full"])
+@pytest.mark.parametrize("version", versions_run())
+def test_the_notes_do_not_say_so_of_a_tested_version(version, suffix):
+    assert "never been run" not in notes(image={"tag": version + suffix})

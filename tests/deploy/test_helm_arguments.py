@@ -1,6 +1,7 @@
 """The real sizer, run with the arguments that the chart renders."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -86,7 +87,8 @@ def test_exec_mode_hands_java_the_files(own_script, tag, guard, tmp_path):
     )
     out = tmp_path / "run/tika-sizer/out"
     assert trial.java.count(f"@{out}/parent.args") == 1
-    assert (trial.java[-2:] == ["-c", f"{out}/tika-config.json"]) == tag.startswith("4")
+    configs = [value for option, value in pairwise(trial.java) if option == "-c"]
+    assert configs == ([f"{out}/tika-config.json"] if tag.startswith("4") else [])
     assert "warning" not in trial.log
 
 

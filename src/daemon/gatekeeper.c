@@ -75,7 +75,7 @@ static Ungated move_tika(Gatekeeper *keeper, const Setup *setup, const Strings *
 int gatekeeper_open(Gatekeeper *keeper, Setup *setup, const Strings *words, Strings *moved, Error *error) {
     Choices *choices = &setup->choices;
     bool moves = !choices->gate_address.port;
-    choices->policy.gate &= words || !moves;
+    choices->policy.gate &= (words || !moves) && !setup->overrides.only_prints_help;
     if (!choices->policy.gate)
         return 0;
     keeper->address = choices->gate_address;

@@ -8,7 +8,6 @@ enum {
     YOUNG_MS = 3000,   /* by which a scan has shown itself, with its first page */
     LIKE_SIZE_BYTES = 1024,
     LONG_WAIT_MS = 30000, /* after which the least patient of the known clients gives up */
-    LONGEST_OUTAGE_MS = 60000,
 };
 
 static bool has_turn(const GateRequest *request) {
@@ -124,14 +123,10 @@ GateRequest *line_next(Gate *gate) {
 void line_check_time(Gate *gate, GateRequest *request) {
     uint64_t waited_ms = gate->now_ms - request->job.queued_ms;
     uint64_t longest_ms = gate->orders.serving.longest_wait_ms;
-    bool is_down = gate->down_since_ms && gate->retry_ms > request->job.queued_ms;
-    if (is_down && (gate->listener < 0 || gate->now_ms >= gate->down_since_ms + LONGEST_OUTAGE_MS)) {
-        gate_note(gate, &gate->counts->unreachable_ms);
-        client_refuse(gate, request, HTTP_STATUS_SERVICE_UNAVAILABLE, "Tika does not take connections");
-    } else if (!is_down && longest_ms && waited_ms >= longest_ms && !request->job.losses &&
-               request_takes_turn(request)) {
+    if (gate->down_since_ms)
+        return;
+    if (longest_ms && waited_ms >= longest_ms && !request->job.losses && request_takes_turn(request))
         turn_away(gate, request, "this request has waited for pipes.maxWaitForClientMillis");
-    } else if (!is_down && waited_ms >= LONG_WAIT_MS) {
+    else if (waited_ms >= LONG_WAIT_MS)
         gate_note(gate, &gate->counts->waited_long_ms);
-    }
 }

@@ -12,7 +12,7 @@
 
 enum {
     RETRY_MS = 50,
-    LONGEST_REFUSAL_MS = 60000,
+    LONGEST_OUTAGE_MS = 60000,
     READY_MS = 5000,       /* Tika opens its port a moment before it has its endpoints, and answers 404 meanwhile */
     REASON_WAIT_MS = 3000, /* the daemon knows a reason about a second after the end */
     NOTICE_MS = 2000,      /* Tika 4 notices the end of a fork within this */
@@ -73,7 +73,7 @@ static bool was_turned_away(const Gate *gate, const GateRequest *request) {
                request->client && !request->job.run.is_passed_on;
     return status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE && !gate->orders.serving.clients &&
            !strstr(message_body(&request->answer), "\"status\"") && can_run_again(request) &&
-           gate->now_ms < (request->job.refused_ms ?: gate->now_ms) + LONGEST_REFUSAL_MS;
+           gate->now_ms < (request->job.refused_ms ?: gate->now_ms) + LONGEST_OUTAGE_MS;
 }
 
 static void hold(Gate *gate, GateRequest *request) {
@@ -82,6 +82,19 @@ static void hold(Gate *gate, GateRequest *request) {
         line_join(gate, request);
     else
         request_set_phase(gate, request, PHASE_DONE);
+}
+
+static void take_refused_connection(Gate *gate, GateRequest *request) {
+    bool may_have_been_up = gate->now_ms >= gate->retry_ms + LONGEST_OUTAGE_MS;
+    if (!gate->down_since_ms || may_have_been_up)
+        gate->down_since_ms = gate->now_ms;
+    if (gate->listener >= 0 && gate->now_ms < gate->down_since_ms + LONGEST_OUTAGE_MS) {
+        hold(gate, request);
+        return;
+    }
+    gate->retry_ms = gate->now_ms;
+    gate_note(gate, &gate->counts->unreachable_ms);
+    client_refuse(gate, request, HTTP_STATUS_SERVICE_UNAVAILABLE, "Tika does not take connections");
 }
 
 static void fail(Gate *gate, GateRequest *request, const char *why) {
@@ -199,8 +212,7 @@ void loss_conclude(Gate *gate, GateRequest *request) {
     Job *job = &request->job;
     job->run.ended_ms = gate->now_ms;
     if (!job->run.has_connected) {
-        gate->down_since_ms = gate->down_since_ms ?: gate->now_ms;
-        hold(gate, request);
+        take_refused_connection(gate, request);
         return;
     }
     if (was_turned_away(gate, request)) {

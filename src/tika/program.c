@@ -219,6 +219,7 @@ Overrides program_overrides(const Java *java, const ProcessEnv *env) {
         .no_fork = strings_contain(words, "-noFork") || strings_contain(words, "--noFork"),
         .default_collector = java->main && !jvm_users_sizes(env, &(Strings){0}, STRETCH_ALL).tunes_collector,
         .ports = program_count_ports(java_option(java, "-p", "--port") ?: ""),
+        .only_prints_help = strings_contain(words, "--help") || strings_contain(words, "-?"),
         .prefers_ipv4 = prefers_ipv4(java, env),
         .serves_tls = server_setting(java, env, "tlsConfig", "TIKA_SERVER_SETTING_TLS_CONFIG"),
         .serves_metrics = java_option(java, "--metricsPort", "--metricsPort") ||

@@ -46,6 +46,7 @@ typedef struct {
     Override allow_pipes;   /* from Tika 4.3 */
     Override both_pools;    /* from Tika 4.3: whether the endpoints need the sync pool and the async one */
     bool default_collector; /* its variables have been seen, and leave the collector alone */
+    bool only_prints_help;
     bool prefers_ipv4;
     bool serves_tls;
     bool serves_metrics;

@@ -1,7 +1,6 @@
 #include "tika/setup.h"
 
 #include <stdlib.h>
-
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -207,7 +206,7 @@ Ungated setup_why_ungated(const Setup *setup) {
     bool is_config_unread = named && !setup->choices.config_path && !str_equal(path_name(named), CONFIG_NAME);
     bool is_server = java->program == PROGRAM_SERVER || java->program == PROGRAM_SERVER_PROCESS;
     if (setup->doubt || !is_server || is_config_unread)
-        return UNGATED_COMMAND;
+        return setup->doubt ? UNGATED_UNWIRED : UNGATED_COMMAND;
     bool has_bad_port =
         java_option(java, "-p", "--port") && !(setup->overrides.ports && setup->overrides.by_option.port);
     if (config->hides_address || has_bad_port || address.port > UINT16_MAX)

@@ -44,6 +44,7 @@ typedef enum {
 /* Why there is no gate, though one is asked for. */
 typedef enum {
     UNGATED_NOT,
+    UNGATED_UNWIRED,
     UNGATED_COMMAND,
     UNGATED_TLS,
     UNGATED_PORTS,

@@ -1,4 +1,4 @@
-"""The gate when it is hurt, when its disk is of no use and when clients misbehave, before a stand-in for Tika."""
+"""The gate when it is hurt, has no disk or has clients that misbehave, before a stand-in for Tika."""
 
 import contextlib
 import hashlib
@@ -49,10 +49,9 @@ class TestProcesses:
         def fetch_until_done():
             whole = 0
             while not done:
-                with Client(gate.port) as client:  # a refusal fails the test
-                    with contextlib.suppress(ConnectionResetError, BrokenPipeError):
-                        whole += 1
-                        assert client.put(b"size 300000", version="1.0").answer().body == b"x" * 300000
+                with Client(gate.port) as client, contextlib.suppress(ConnectionResetError, BrokenPipeError):
+                    assert client.put(b"size 300000", version="1.0").answer().body == b"x" * 300000
+                    whole += 1
             return whole
 
         done = False

@@ -44,7 +44,12 @@ def test_a_body_arrives_whole_with_a_length_and_in_chunks(gate, size):
 
 def test_tika_gets_every_header_but_those_of_one_hop(gate):
     own = {"Authorization": "Basic eA==", "X-Tika-OCRLanguage": "deu", "Accept": ""}
-    hop = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AA", "TE": "trailers"}
+    hop = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "AA",
+        "TE": "trailers",
+    }
     assert gate.put(b"words", "/rmeta/text?a=%20b", **own, **hop).status == 200
     [seen] = gate.tika.arrivals
     assert seen.line == "PUT /rmeta/text?a=%20b HTTP/1.1"
@@ -86,7 +91,10 @@ def test_http_1_0_gets_no_chunks(gate):
 
 def test_http_1_0_keeps_its_connection_only_if_it_asks(gate):
     client = gate.connect()
-    assert client.put(b"a", version="1.0", Connection="keep-alive").answer().headers["Connection"] == "keep-alive"
+    assert (
+        client.put(b"a", version="1.0", Connection="keep-alive").answer().headers["Connection"]
+        == "keep-alive"
+    )
     assert client.put(b"b", version="1.0").answer().body == receipt(b"b")
     assert client.read() == b""
 

@@ -110,7 +110,9 @@ class TestLosing:
             answers = [gate.later(gate.put, b"oom %d" % number) for number in range(40)]
             assert gate.get().status == 200
             assert {each.result().status for each in answers} == {503}
-            assert gate.until_requests(codes={"200": 1, "503": 40})["requests"]["failed"]["out-of-memory"] == 40
+            assert (
+                gate.until_requests(codes={"200": 1, "503": 40})["requests"]["failed"]["out-of-memory"] == 40
+            )
             assert len(gate.failed(32)) == 32
 
     @pytest.mark.parametrize("path", ["/pipes", "/async", "/translate/all/x/en", "/unheard-of"])
@@ -146,7 +148,7 @@ class TestNaming:
         assert (failed.get("name"), failed["path"]) == (name, "/tika")
 
     def test_a_forms_name_stays_text_and_no_secret_is_told(self, gate, out):
-        form = b'oom \r\nContent-Disposition: form-data; filename="\x1b[2J\x07\xc2\x9b\xff\\"%n.pdf"\r\n\r\nprivate'
+        form = b'oom \r\nContent-Disposition: filename="\x1b[2J\x07\xc2\x9b\xff\\"%n.pdf"\r\n\r\nprivate'
         secrets = {"Authorization": "Basic c2VjcmV0", "Password": "hunter2"}
         gate.put(form, "/tika/form", Content_Type="multipart/form-data; boundary=x", **secrets)
         now = json.dumps(gate.failed(1), ensure_ascii=False)

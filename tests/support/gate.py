@@ -95,7 +95,7 @@ def option_of(pid, name):
 
 
 class Gated(contextlib.ExitStack):
-    """Runs while entered. A small JVM has Tika's command line, and `tika` answers on the port that this names.
+    """Runs while entered. A small JVM has Tika's command line, and `tika` answers on its port.
 
     arguments: Tika's, in place of -h and -p. "{port}" is the port that the clients use.
     """

@@ -12,6 +12,7 @@ WHOLE, FAILED, SILENT = "whole", "failed", "silent"
 HTML_ROWS_PER_MB = 7580
 CULPRITS = {
     "heap": corpus.FILL_HEAP,
+    "direct": corpus.FILL_DIRECT_BUFFERS,
     "native": corpus.FILL_NATIVE,
     "crash": corpus.CRASH,
     "hang": corpus.HANG,

@@ -42,7 +42,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _pieces(self):
         chunked = "Transfer-Encoding" in self.headers
         while True:
-            left = size = int(self.rfile.readline(), 16) if chunked else int(self.headers["Content-Length"] or 0)
+            left = size = (
+                int(self.rfile.readline(), 16) if chunked else int(self.headers["Content-Length"] or 0)
+            )
             while left:
                 piece = self.rfile.read(min(left, MIB))
                 if not piece:

@@ -6,7 +6,7 @@ import pytest
 
 from support import tika as servers
 
-pytest.register_assert_rewrite("tika.deployment")
+pytest.register_assert_rewrite("tika.deployment", "tika.gate_checks")
 
 from tika.deployment import Deployment  # noqa: E402
 from tika.isolation import isolated  # noqa: E402

@@ -2,7 +2,7 @@
 
 #include "gate/fate.h"
 
-static void a_request_that_had_company_runs_alone_and_one_that_had_none_is_the_culprit(UNUSED_STATE) {
+static void a_request_that_had_company_runs_alone_and_one_that_had_none_is_the_culprit(void **state UNUSED) {
     static const Reason REASONS[] = {REASON_OUT_OF_MEMORY, REASON_GUARD, REASON_KERNEL, REASON_CRASH, REASON_UNKNOWN};
     for (size_t i = 0; i < COUNT_OF(REASONS); i++) {
         Loss loss = {.reason = REASONS[i], .is_explained = true};
@@ -12,12 +12,12 @@ static void a_request_that_had_company_runs_alone_and_one_that_had_none_is_the_c
     }
 }
 
-static void a_full_heap_of_its_own_needs_no_second_run(UNUSED_STATE) {
+static void a_full_heap_of_its_own_needs_no_second_run(void **state UNUSED) {
     Loss loss = {.reason = REASON_OUT_OF_MEMORY, .is_explained = true, .had_company = true, .had_own_heap = true};
     assert_int_equal(fate_of(&loss), FATE_HARMLESS_CULPRIT);
 }
 
-static void a_time_out_is_the_fault_of_the_one_that_passed_it_unless_its_pages_waited(UNUSED_STATE) {
+static void a_time_out_is_the_fault_of_the_one_that_passed_it_unless_its_pages_waited(void **state UNUSED) {
     Loss loss = {.reason = REASON_TIMEOUT, .is_explained = true, .had_company = true};
     assert_int_equal(fate_of(&loss), FATE_RUN_ALONE);
     loss.was_overdue = true;
@@ -26,16 +26,16 @@ static void a_time_out_is_the_fault_of_the_one_that_passed_it_unless_its_pages_w
     assert_int_equal(fate_of(&loss), FATE_RUN_ALONE);
 }
 
-static void a_broken_connection_alone_makes_no_culprit(UNUSED_STATE) {
+static void a_broken_connection_alone_makes_no_culprit(void **state UNUSED) {
     assert_int_equal(fate_of(&(Loss){.reason = REASON_UNKNOWN}), FATE_RUN_ALONE);
     assert_int_equal(fate_of(&(Loss){.reason = REASON_UNKNOWN, .earlier_losses = 1}), FATE_CULPRIT);
 }
 
-static void a_planned_restart_is_nobodys_fault(UNUSED_STATE) {
-    assert_int_equal(fate_of(&(Loss){.reason = REASON_MAX_FILES, .is_explained = true}), FATE_RUN_AGAIN);
+static void a_planned_restart_is_nobodys_fault(void **state UNUSED) {
+    assert_int_equal(fate_of(&(Loss){.reason = REASON_RECYCLED, .is_explained = true}), FATE_RUN_AGAIN);
 }
 
-static void every_request_comes_to_an_end(UNUSED_STATE) {
+static void every_request_comes_to_an_end(void **state UNUSED) {
     for (Reason reason = 0; reason < REASON_COUNT; reason++) {
         for (unsigned facts = 0; facts < 16; facts++) {
             Loss alone = {

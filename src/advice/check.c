@@ -195,6 +195,7 @@ static void recognise_guard(Verdict *verdict) {
     if (!verdict->guard.guarding)
         return;
     policy->guard = true;
+    policy->gate = verdict->guard.gated;
     policy->fixed_heaps = !verdict->guard.elastic;
     plan_again(verdict);
     observe(verdict);

@@ -151,9 +151,11 @@ char *fix_cores(const Request *request) {
 }
 
 char *fix_unaided(const Request *request) {
-    static const char START[] = "start Tika from the sizer's files";
-    if (!(troubles_of(request) & TROUBLES_OF_MEMORY))
+    static const char START[] = "put tika-sizer in front of the command that starts Tika";
+    Request guarded = *request;
+    guarded.policy.guard = true;
+    if (!(troubles_of(&guarded) & TROUBLES_OF_MEMORY))
         return str_format("%s", START);
-    AUTO_FREE char *more = fix_memory(request);
+    AUTO_FREE char *more = fix_memory(&guarded);
     return str_format("%s, and: %s", START, more);
 }

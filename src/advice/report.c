@@ -98,8 +98,7 @@ static void print_guard(const Plan *plan) {
     printf("  trip line: one process is ended when %s are in use\n", label_mib(plan->trip_bytes).text);
 }
 
-void report_forks(const Request *request, const Plan *plan) {
-    report_heading("Plan");
+static void print_forks(const Plan *plan) {
     printf("  %s%s with %s%s of heap and %s", label_count(plan->forks, fork_noun(plan->shape.mode)).text,
            plan->forks > 1 ? ", each" : "", plan->fork_ceiling_bytes > plan->fork_heap_bytes ? "up to " : "",
            label_mib(plan->fork_ceiling_bytes).text, label_count(plan->fork_cpus, "CPU").text);
@@ -108,11 +107,32 @@ void report_forks(const Request *request, const Plan *plan) {
     if (plan->shape.pools > 1 && MODES[plan->shape.mode].has_pool)
         printf(", in %s", label_count(plan->shape.pools, "pool").text);
     putchar('\n');
+}
+
+void report_forks(const Request *request, const Plan *plan) {
+    report_heading(!plan->trip_bytes ? "Plan with fixed heaps and no guard, as `tika-sizer write` runs Tika"
+                   : plan->elastic   ? "Plan with the guard, as `tika-sizer java ...` runs Tika"
+                                     : "Plan with the guard and fixed heaps");
+    print_forks(plan);
     print_bound(request, plan);
     if (plan->max_payload_bytes)
         print_largest_result(plan);
     if (plan->trip_bytes)
         print_guard(plan);
+}
+
+void report_exec(const Setup *setup, const Limits *limits) {
+    if (setup->choices.policy.guard)
+        return;
+    Setup guarded = *setup;
+    guarded.choices.policy.guard = true;
+    Request request = setup_request(&guarded, limits, false);
+    Plan plan = plan_make(&request);
+    report_heading("With `tika-sizer java ...`, which adds the guard, you would get");
+    print_forks(&plan);
+    puts(troubles_of_plan(&request, &plan) & TROUBLES_OF_MEMORY ? "  the memory is too small for that"
+                                                                : "  that fits in this memory");
+    puts("  `tika-sizer plan --guard` with the same options shows that plan in full");
 }
 
 static void print_row(const char *name, uint64_t count, uint64_t each_bytes, const Plan *plan, Style style) {
@@ -147,23 +167,29 @@ void report_budget(const Plan *plan) {
     print_row("total", 1, plan->budget.total_bytes, plan, plan->fits ? GREEN : RED);
 }
 
-void report_finding(const char *code, const Finding *finding) {
-    static const Style STYLES[] = {[LEVEL_NOTICE] = CYAN, [LEVEL_WARNING] = YELLOW, [LEVEL_ERROR] = RED};
-    fputs("  ", stdout);
-    print_styled(STYLES[finding->level], level_name(finding->level));
-    printf(": %s: %s\n    fix: %s\n", code, finding->message, finding->fix);
+void print_string(const json_t *string) {
+    AUTO_FREE char *safe = str_printable(json_string_value(string) ?: "");
+    fputs(safe, stdout);
 }
 
-void report_findings(const Findings *findings) {
-    bool any = false;
-    report_heading("Findings");
-    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
-        if (!findings_have(findings, code))
-            continue;
-        any = true;
-        report_finding(finding_name(code), &findings->of[code]);
+void report_findings(const char *heading, const json_t *findings) {
+    report_heading(heading);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        Level level = LEVEL_NOTICE;
+        while (level < LEVEL_ERROR && !str_equal(json_string_at(finding, "level"), level_name(level)))
+            level++;
+        fputs("  ", stdout);
+        print_styled(level == LEVEL_NOTICE ? CYAN : level == LEVEL_WARNING ? YELLOW : RED, level_name(level));
+        fputs(": ", stdout);
+        print_string(json_object_get(finding, "code"));
+        fputs(": ", stdout);
+        print_string(json_object_get(finding, "message"));
+        fputs("\n    fix: ", stdout);
+        print_string(json_object_get(finding, "fix"));
+        putchar('\n');
     }
-    if (!any)
+    if (!json_array_size(findings))
         puts("  none");
 }
 

@@ -5,12 +5,15 @@
 
 #include "advice/findings.h"
 #include "base/quantity.h"
-#include "plan/model.h"
+#include "tika/setup.h"
 
 typedef enum { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33, CYAN = 36 } Style;
 
 /* In that style on a terminal, and otherwise plain. */
 void print_styled(Style style, const char *text);
+
+/* It may come from a file, so it is made safe for a terminal. */
+void print_string(const json_t *string);
 
 /* Such as "parent heap". */
 Label label_of_part(const char *jvm, const char *part);
@@ -24,8 +27,12 @@ void report_limits(const Limits *limits, const Plan *plan);
 void report_forks(const Request *request, const Plan *plan);
 
 void report_budget(const Plan *plan);
-void report_finding(const char *code, const Finding *finding);
-void report_findings(const Findings *findings);
+
+/* Takes them as the JSON has them. */
+void report_findings(const char *heading, const json_t *findings);
+
+/* What exec would give, for a report about a set-up without the guard. */
+void report_exec(const Setup *setup, const Limits *limits);
 
 void report_json(json_t *document);
 

@@ -15,9 +15,12 @@ static void print_row(const char *name, Label tikas, Label ours) {
 static void print_comparison(const Verdict *verdict) {
     const Plan *tikas = &verdict->tikas;
     const Plan *ours = &verdict->sized.plan;
-    AUTO_FREE char *heading = str_format("Tika %s", TIKAS[verdict->setup.choices.version.value].name);
+    AUTO_FREE char *heading =
+        str_format("Tika %s, beside the plan of %s", TIKAS[verdict->setup.choices.version.value].name,
+                   ours->trip_bytes ? "`tika-sizer java ...`" : "`tika-sizer write`");
     report_heading(heading);
-    print_row("", live_runs(&verdict->running) ? (Label){"running"} : (Label){"unaided"}, (Label){"tika-sizer"});
+    print_row("", live_runs(&verdict->running) ? (Label){"running"} : (Label){"unaided"},
+              ours->elastic ? (Label){"guarded"} : (Label){"fixed heaps"});
     print_row("numClients", label_number(tikas->shape.num_clients), label_number(ours->shape.num_clients));
     const char *parent = parent_noun(ours->shape.mode);
     AUTO_FREE char *forks = str_format("%ss", fork_noun(ours->shape.mode));
@@ -81,7 +84,11 @@ void verdict_print(const Verdict *verdict) {
         print_running(verdict);
     if (verdict->tika_url || verdict->metrics_url)
         print_metrics(verdict);
-    report_findings(&verdict->findings);
+    json_auto_t *findings = findings_to_json(&verdict->findings);
+    report_findings(live_runs(&verdict->running) ? "Findings about the running Tika"
+                                                 : "Findings about Tika without the sizer",
+                    findings);
+    report_exec(&verdict->setup, &verdict->sized.request.limits);
 }
 
 static json_t *jvm_to_json(const Jvm *jvm) {

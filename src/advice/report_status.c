@@ -24,14 +24,8 @@ static Label label_span(uint64_t seconds) {
     return seconds < 2 * day ? label_count(seconds / hour, "hour") : label_count(seconds / day, "day");
 }
 
-/* The status may come from a file, so its strings are made safe for a terminal. */
-static void print_string(const json_t *string) {
-    AUTO_FREE char *safe = str_printable(json_string_value(string) ?: "");
-    fputs(safe, stdout);
-}
-
 static Mode mode_of(const json_t *plan) {
-    return str_equal(json_string_at(plan, "mode"), "watchdog") ? MODE_WATCHDOG : MODE_PER_CLIENT;
+    return str_equal(json_string_at(plan, "mode"), MODES[MODE_WATCHDOG].name) ? MODE_WATCHDOG : MODE_PER_CLIENT;
 }
 
 static void print_summary(const json_t *status, const json_t *plan) {
@@ -148,25 +142,12 @@ static void print_ends(const json_t *ends, size_t rows) {
         puts("  none");
 }
 
-static void print_findings(const json_t *findings, const json_t *unhealthy) {
-    report_heading("Findings");
-    if (unhealthy) {
-        print_styled(RED, "  not healthy: ");
-        print_string(unhealthy);
-        putchar('\n');
-    }
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
-        AUTO_FREE char *code = str_printable(json_string_at(finding, "code"));
-        AUTO_FREE char *message = str_printable(json_string_at(finding, "message"));
-        AUTO_FREE char *fix = str_printable(json_string_at(finding, "fix"));
-        Level level = LEVEL_NOTICE;
-        while (level < LEVEL_ERROR && !str_equal(json_string_at(finding, "level"), level_name(level)))
-            level++;
-        report_finding(code, &(Finding){.level = level, .message = message, .fix = fix});
-    }
-    if (!json_array_size(findings) && !unhealthy)
-        puts("  none");
+static void print_health(const json_t *unhealthy) {
+    if (!unhealthy)
+        return;
+    print_styled(RED, "Tika is not healthy: ");
+    print_string(unhealthy);
+    putchar('\n');
 }
 
 static void print_lines(const char *start, const json_t *lines) {
@@ -208,6 +189,7 @@ void report_status(const json_t *status) {
     size_t spare_rows = ROWS - min_u64(json_array_size(processes), ROWS - LEAST_END_ROWS);
     size_t end_rows = min_u64(json_array_size(ends), min_u64(spare_rows, ROWS - 1));
     print_summary(status, plan);
+    print_health(json_object_get(status, "unhealthy"));
     if (processes) {
         print_bar(status, plan);
         print_processes(processes, ROWS - max_u64(end_rows, 1), mode_of(plan));
@@ -215,6 +197,6 @@ void report_status(const json_t *status) {
         print_ends(ends, end_rows);
         print_failed_documents(json_object_get(status, "failed_documents"));
     }
-    print_findings(json_object_get(status, "findings"), json_object_get(status, "unhealthy"));
+    report_findings("Findings", json_object_get(status, "findings"));
     print_recommendation(status);
 }

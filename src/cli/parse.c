@@ -181,7 +181,7 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
     Settings *settings = &invocation->settings;
     settings->sources.root = "";
     settings->choices.policy.guard = invocation->command->id == COMMAND_EXEC;
-    settings->choices.policy.gate = invocation->command->id & (COMMAND_EXEC | COMMAND_WATCH);
+    settings->choices.policy.gate = true;
     settings->choices.version.value = TIKA_NEWEST;
     settings->daemon.ocr_queue = true;
     settings->choices.policy.external_bytes = UNLIMITED;

@@ -36,14 +36,15 @@ int command_plan(const Settings *settings, Error *error) {
         return r;
     findings_add_all(&snapshot.findings, settings->typos);
 
+    json_auto_t *document = plan_to_json(&snapshot, &setup.config, output_dir);
     if (settings->json) {
-        json_auto_t *document = plan_to_json(&snapshot, &setup.config, output_dir);
         report_json(document);
     } else {
         report_limits(&snapshot.request.limits, &snapshot.plan);
         report_forks(&snapshot.request, &snapshot.plan);
         report_budget(&snapshot.plan);
-        report_findings(&snapshot.findings);
+        report_findings("Findings", json_object_get(document, "findings"));
+        report_exec(&setup, &snapshot.request.limits);
     }
     return exit_status_of(&snapshot.findings, settings->daemon.strict);
 }
@@ -80,13 +81,13 @@ int command_suggest(const Settings *settings, Error *error) {
     review_suggestion(&as_given, snapshot.plan.shape, settings->heap_bytes, &snapshot.findings);
     findings_add_all(&snapshot.findings, settings->typos);
 
+    json_auto_t *document = plan_to_json(&snapshot, &setup.config, NULL);
     if (settings->json) {
-        json_auto_t *document = plan_to_json(&snapshot, &setup.config, NULL);
         report_json(document);
     } else {
         report_limits(&solved.limits, &snapshot.plan);
         report_forks(&snapshot.request, &snapshot.plan);
-        report_findings(&snapshot.findings);
+        report_findings("Findings", json_object_get(document, "findings"));
         report_settings(&snapshot.plan);
     }
     return exit_status_of(&snapshot.findings, settings->daemon.strict);

@@ -27,7 +27,7 @@ Setup setup_for(CommandId command, const Settings *settings) {
         .guard_possible =
             reports || command == COMMAND_EXEC || (command == COMMAND_WATCH && sources_follow_tika(sources)),
     };
-    setup.choices.policy.gate &= setup.choices.policy.guard;
+    setup.choices.policy.gate &= setup.choices.policy.guard || reports; /* those also plan for exec */
     setup.overrides = program_overrides(&(Java){0}, &setup.env);
     setup.platform = find_platform(reports, sources, &setup.env);
     /* Our /tmp is Tika's only where we size our own container. */

@@ -43,5 +43,6 @@ pid_t socket_listener_pid(const char *directory_path) {
 GuardStatus socket_ask_guard(const char *directory_path) {
     json_auto_t *answer = socket_ask(directory_path);
     return (GuardStatus){.guarding = json_is_true(json_object_get(answer, "guarding")),
-                         .elastic = json_is_true(json_object_get(answer, "elastic"))};
+                         .elastic = json_is_true(json_object_get(answer, "elastic")),
+                         .gated = json_is_true(json_object_get(answer, "gated"))};
 }

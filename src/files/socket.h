@@ -19,6 +19,7 @@ pid_t socket_listener_pid(const char *directory_path);
 typedef struct {
     bool guarding;
     bool elastic;
+    bool gated;
 } GuardStatus;
 
 /* What that answer says of the guard. All false where there is none. */

@@ -166,6 +166,7 @@ Request setup_wishes(const Setup *setup) {
     if (request.policy.external_bytes == UNLIMITED)
         request.policy.external_bytes =
             (may_run_ocr(setup) && choices->ocr.value) || implies_ocr(setup) ? OCR_BYTES : 0;
+    request.policy.gate &= request.policy.guard;
     count_pools(setup, &request.workload);
     take_jvm_options(setup, &request);
     return request;

@@ -118,12 +118,12 @@ def test_check_says_how_bad_an_overcommit_is(cpus, memory, risk):
     assert overcommit["level"] == "warning" and risk in overcommit["message"]
 
 
-def test_check_offers_the_sizers_files_alone_only_where_they_would_do():
+def test_check_offers_the_sizer_alone_only_where_that_would_do():
     def fix(memory):
         return finding(check("--cpus", 2, "--memory", memory), "does-not-fit")["fix"]
 
-    assert fix("2Gi") == "start Tika from the sizer's files"
-    assert fix("768Mi").startswith("start Tika from the sizer's files, and: set resources.limits.memory to ")
+    assert fix("2Gi") == fix("1Gi") == "put tika-sizer in front of the command that starts Tika"
+    assert "that starts Tika, and: set resources.limits.memory to " in fix("640Mi")
 
 
 @pytest.mark.parametrize(
@@ -201,3 +201,23 @@ def test_an_option_that_tika_3_has_no_use_for_is_named(option, version):
     result = plan("--cpus", 8, "--memory", "8Gi", "--tika-version", version, *option)
     slips = [each["fix"] for each in result["findings"] if each["code"] == "likely-slip"]
     assert slips == [f"leave out {option[0]}"] * (version == 3)
+
+
+@pytest.mark.parametrize("command", ["plan", "check"])
+def test_a_report_without_the_guard_says_so_and_gives_the_plan_that_exec_writes(command, out):
+    limits = ("--cpus", 2, "--memory", "2Gi")
+    own, _, of_exec = run(command, *limits, status=None).stdout.partition("With `tika-sizer java ...`")
+    run("exec", "--output-dir", out, *limits, "--wired", "--", "cp", out / "plan.json", out.parent)
+    ceiling_mib = json.loads((out.parent / "plan.json").read_text())["perFork"]["ceilingBytes"] // MIB
+    assert "`tika-sizer write`" in own and "fixed heaps" in own
+    assert f"1 fork with up to {ceiling_mib} MiB of heap" in of_exec and "that fits" in of_exec
+
+
+@pytest.mark.parametrize("command", ["plan", "check"])
+def test_a_report_with_the_guard_is_about_exec_alone(command):
+    text = run(command, "--guard", "--cpus", 2, "--memory", "2Gi", status=None).stdout
+    assert "`tika-sizer java ...`" in text and "write" not in text and "you would get" not in text
+
+
+def test_a_report_says_where_the_memory_is_too_small_for_exec_too():
+    assert "the memory is too small for that" in run("plan", "--cpus", 2, "--memory", "512Mi").stdout

@@ -87,7 +87,7 @@ def test_a_config_that_fits_passes_and_the_report_shows_both_plans(config):
         line.split()
         for line in run("check", *STATED, *config(ROOMY), "--override-config").stdout.splitlines()
     ]
-    assert ["unaided", "tika-sizer"] in lines
+    assert ["unaided", "fixed", "heaps"] in lines
     assert ["heap", "for", "each", "1024", "MiB", "2730", "MiB"] in lines
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import manual
 from support.manual import PAGES
 from support.project import MIB, ROOT
-from support.sizer import codes, plan, run
+from support.sizer import GATED, codes, plan, run
 
 DOCS = ROOT / "docs"
 ONE_WORD = "tika-sizer java -jar tika-server-standard.jar"
@@ -51,7 +51,7 @@ def test_the_sizing_examples_are_what_the_program_gives():
     assert len(rows) == 5
     for cpus, memory, *expected in rows:
         fixed, guarded = (
-            plan(*guard, "--cpus", cpus, "--memory", memory, command="check", status=None)
+            plan(*guard, "--cpus", cpus, "--memory", memory, command="check", status=None, env=GATED)
             for guard in ([], ["--guard"])
         )
         sizes = [summary(each) for each in (fixed, fixed["sized"], guarded["sized"])]
@@ -61,7 +61,7 @@ def test_the_sizing_examples_are_what_the_program_gives():
 @pytest.mark.parametrize("page", [DOCS / "check.md", DOCS / "how-it-works.md"], ids=lambda page: page.name)
 def test_a_sample_of_output_is_what_the_program_prints(page):
     command, sample = re.search(r"```console\n\$ tika-sizer (.*?)\n(.*?)```", page.read_text(), re.S).groups()
-    assert sample.removeprefix("...\n") in run(*command.split(), status=None).stdout
+    assert sample.removeprefix("...\n") in run(*command.split(), status=None, env=GATED).stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,9 +6,6 @@
 #include "advice/review.h"
 #include "base/cleanup.h"
 
-/* No JVM of Tika's holds less. */
-#define LEAST_TIKA_BYTES (48 * MIB)
-
 #define FIX_FOR_BLINDNESS                                                                                              \
     "run the sizer with Tika's user id and in its process namespace, under no AppArmor, SELinux or hidepid rule that " \
     "parts them; or start Tika through exec"
@@ -73,20 +70,14 @@ static void raise_blind(Findings *findings, const char *cause, int failure, cons
     findings_set_topic(findings, FINDING_GUARD_BLIND, "");
 }
 
-static bool cgroup_holds_a_jvm(const char *cgroup) {
-    Pinned pinned = {0};
-    return cgroup && usage_read_pinned(cgroup, &pinned) == 0 && pinned.anonymous_bytes >= LEAST_TIKA_BYTES;
-}
-
 void review_hidden_tika(const char *root, const Gathered *gathered, Findings *findings) {
-    if (gathered->tika.pid)
-        return;
-    if (*gathered->tika_error.text)
+    Hiding hiding = gathered_hiding(root, gathered);
+    if (hiding == HIDING_UNREADABLE)
         raise_blind(findings, gathered->tika_error.text, 0, FIX_FOR_BLINDNESS);
-    else if (getpid() == 1)
+    else if (hiding == HIDING_OWN_NAMESPACE)
         raise_blind(findings, "the sizer has a process namespace of its own", 0,
                     "set shareProcessNamespace: true on the pod, or start Tika through exec");
-    else if (process_read(root, 1, &(Process){0}) < 0 && cgroup_holds_a_jvm(gathered->enforcing_cgroup[MEMORY]))
+    else if (hiding == HIDING_HIDEPID)
         raise_blind(findings, "the cgroup is in use, and /proc hides other users' processes", 0, FIX_FOR_BLINDNESS);
 }
 

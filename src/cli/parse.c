@@ -88,7 +88,7 @@ static uint64_t bit_of(const Option *option) {
 static int apply(const Option *option, const char *origin, const char *value, Settings *settings, Error *error) {
     if (!value || !*value)
         return 0;
-    if (!option->kind->parse(value, (char *)settings + option->field)) /* a URL may carry a password */
+    if (!value_read(option->kind, value, (char *)settings + option->field)) /* a URL may carry a password */
         return error_input(error, "%s: '%s' is not %s", origin, option->kind == &VALUE_URL ? "..." : value,
                            option->kind->expected);
     settings->given |= bit_of(option);

@@ -1,5 +1,6 @@
 #include "limits/kernel.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,7 +24,8 @@ int parse_limit(char *text, uint64_t *value) {
     return parse_integer(text, value) < 0 ? -EINVAL : 0;
 }
 
-int quota_millicores(uint64_t quota_us, uint64_t period_us, uint64_t *millicores) {
+/* Rounded up, so that whole cores come out as the JVM has them. */
+static int quota_millicores(uint64_t quota_us, uint64_t period_us, uint64_t *millicores) {
     if (quota_us == 0 || period_us == 0 || period_us == UNLIMITED)
         return -EINVAL;
     if (quota_us > UINT64_MAX / MILLICORES_PER_CORE)
@@ -66,39 +68,11 @@ int parse_cpu_list(char *text, uint64_t *millicores) {
 /* Nine tenths of the three quarters that any node has for pods. */
 enum { MEMORY_QOS_NODE_PERCENT = 67 };
 
-/* Turns a file's content into an amount. The directory is there for a value that takes two files. */
-typedef int Parser(const char *directory, char *content, uint64_t *amount);
-
-static int v2_quota(const char *directory, char *content, uint64_t *millicores) {
-    (void)directory;
-    return parse_cpu_max(content, millicores);
-}
-
-static int v1_quota(const char *directory, char *content, uint64_t *millicores) {
-    AUTO(text_free) Text period = {0};
-    uint64_t quota_us = 0;
-    uint64_t period_us = 1;
-    if (parse_limit(content, &quota_us) < 0)
-        return -EINVAL;
-    if (quota_us != UNLIMITED &&
-        (file_read_small(directory, "cpu.cfs_period_us", &period) < 0 || parse_limit(period.data, &period_us) < 0))
-        return -EINVAL;
-    return quota_millicores(quota_us, period_us, millicores);
-}
-
-static int cpu_list(const char *directory, char *content, uint64_t *millicores) {
-    (void)directory;
-    return parse_cpu_list(content, millicores);
-}
-
-static int byte_count(const char *directory, char *content, uint64_t *bytes) {
-    (void)directory;
-    return parse_limit(content, bytes);
-}
+/* Turns a file's content into an amount. */
+typedef int Parser(char *content, uint64_t *amount);
 
 /* v1 gives the smallest limit above a cgroup here, even where those ancestors are not mounted. */
-static int v1_inherited(const char *directory, char *content, uint64_t *bytes) {
-    (void)directory;
+static int v1_inherited(char *content, uint64_t *bytes) {
     *bytes = line_number(content, "hierarchical_memory_limit ", UNLIMITED);
     return 0;
 }
@@ -113,14 +87,14 @@ typedef struct {
 
 /* The two versions share no name, so both are tried everywhere. */
 static const LimitFile FILES[] = {
-    {CONTROLLER_CPU, "cpu.max", v2_quota, false, "../cgroup.subtree_control"},
-    {CONTROLLER_CPU, "cpu.cfs_quota_us", v1_quota, false, "cpu.cfs_period_us"},
-    {CONTROLLER_CPUSET, "cpuset.cpus.effective", cpu_list, false, "cpuset.cpus"},
-    {CONTROLLER_CPUSET, "cpuset.effective_cpus", cpu_list, true, NULL},
-    {CONTROLLER_CPUSET, "cpuset.cpus", cpu_list, true, NULL},
-    {CONTROLLER_MEMORY, "memory.max", byte_count, false, "../cgroup.subtree_control"},
-    {CONTROLLER_MEMORY, "memory.high", byte_count, false, NULL},
-    {CONTROLLER_MEMORY, "memory.limit_in_bytes", byte_count, false, NULL},
+    {CONTROLLER_CPU, "cpu.max", parse_cpu_max, false, "../cgroup.subtree_control"},
+    {CONTROLLER_CPU, "cpu.cfs_quota_us", parse_cpu_max, false, "cpu.cfs_period_us"},
+    {CONTROLLER_CPUSET, "cpuset.cpus.effective", parse_cpu_list, false, "cpuset.cpus"},
+    {CONTROLLER_CPUSET, "cpuset.effective_cpus", parse_cpu_list, true, NULL},
+    {CONTROLLER_CPUSET, "cpuset.cpus", parse_cpu_list, true, NULL},
+    {CONTROLLER_MEMORY, "memory.max", parse_limit, false, "../cgroup.subtree_control"},
+    {CONTROLLER_MEMORY, "memory.high", parse_limit, false, NULL},
+    {CONTROLLER_MEMORY, "memory.limit_in_bytes", parse_limit, false, NULL},
     {CONTROLLER_MEMORY, "memory.stat", v1_inherited, true, NULL},
 };
 
@@ -162,6 +136,15 @@ static bool is_memory_qos(const Walk *walk, const LimitFile *file, const char *d
            bytes > node_bytes / 100 * MEMORY_QOS_NODE_PERCENT;
 }
 
+/* v1 has the period in a file of its own. With that added, its quota reads as v2's does. */
+static void add_period(const LimitFile *file, const char *directory, Text *content) {
+    AUTO(text_free) Text period = {0};
+    if (!str_equal(file->name, "cpu.cfs_quota_us") || !isdigit((unsigned char)*content->data))
+        return;
+    file_read_small(directory, file->companion, &period);
+    text_add(content, " %s", period.length ? period.data : "missing");
+}
+
 static int read_limit_file(const Walk *walk, const LimitFile *file, const char *directory, Error *error) {
     strings_add(walk->probe->watch_paths, "%s/%s", directory, file->name);
     if (file->companion)
@@ -176,7 +159,8 @@ static int read_limit_file(const Walk *walk, const LimitFile *file, const char *
     if (r < 0)
         return error_system(error, r, "%s/%s", directory, file->name);
     uint64_t amount = 0;
-    if (file->parse(directory, content.data, &amount) < 0)
+    add_period(file, directory, &content);
+    if (file->parse(content.data, &amount) < 0)
         return error_set(error, -EBADMSG, "%s/%s: %s", directory, file->name,
                          content.length ? "not a limit as the kernel writes it" : "the file is empty");
 

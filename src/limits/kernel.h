@@ -15,9 +15,6 @@ int parse_cpu_list(char *text, uint64_t *millicores);
 /* A number, or UNLIMITED for "max" and "-1". */
 int parse_limit(char *text, uint64_t *value);
 
-/* A quota as millicores, rounded up so that whole cores come out as the JVM has them. */
-int quota_millicores(uint64_t quota_us, uint64_t period_us, uint64_t *millicores);
-
 /* Reads the cgroup and the CPU affinity of a process, or our own for pid 0. -ENOENT: the cgroup is out of sight. */
 int cgroup_read_process(const Probe *probe, pid_t pid, Reading *reading, Error *error);
 

@@ -120,7 +120,7 @@ static bool add_config(const Setup *setup, bool with_name, const char *output_di
     return try_words(setup, with_option(words, with_name, "-c", path), output_dir, 2, words);
 }
 
-static Doubt wire_tika_4(const Setup *setup, const char *named, const char *output_dir, Strings *words) {
+static Doubt wire_config(const Setup *setup, const char *named, const char *output_dir, Strings *words) {
     const char *config = setup->choices.config_path;
     if (named && !config && !is_same_path_for(&setup->command, named))
         return DOUBT_CONFIG;
@@ -149,26 +149,26 @@ static Doubt wire(Setup *setup, const char *output_dir, Strings *words) {
     bool is_server = program_takes_config(command->java.program);
     const char *named = is_server ? find_config(&command->java.program_args, output_dir, false) : NULL;
     bool version_known = learn_version(setup, choices->config_path ?: named);
-    bool tika_3 = choices->version.value == TIKA_3;
+    bool needs_copy = TIKAS[choices->version.value].has_json_config;
     /* A script may yet make its config, or look for it from another directory. */
     bool in_reach =
         named && (!command->source.length || (access(named, F_OK) == 0 && is_same_path_for(command, named)));
     bool stated = choices->wired || choices->pools || find_config(words, output_dir, true) ||
                   find_config(&command->java.program_args, output_dir, true);
     if (!choices->config_path && (stated || (is_server && version_known)))
-        choices->config_path = in_reach ? named : tika_3 ? NULL : config_in_variable(setup, output_dir);
+        choices->config_path = in_reach ? named : needs_copy ? config_in_variable(setup, output_dir) : NULL;
 
     Doubt doubt = DOUBT_NONE;
     if (!command->java.main)
-        doubt = choices->version.set && tika_3 ? DOUBT_NONE : DOUBT_COMMAND;
+        doubt = choices->version.set && !needs_copy ? DOUBT_NONE : DOUBT_COMMAND;
     else if ((!is_server || (!version_known && !stated)) && jar_is_missing(command))
         doubt = DOUBT_NO_JAR;
     else if (!is_server)
         doubt = DOUBT_PROGRAM;
     else if (!version_known && !stated)
         doubt = DOUBT_VERSION;
-    else if (!tika_3)
-        doubt = wire_tika_4(setup, named, output_dir, words);
+    else if (needs_copy)
+        doubt = wire_config(setup, named, output_dir, words);
     return choices->wired || (stated && !is_server) ? DOUBT_NONE : doubt;
 }
 
@@ -180,7 +180,7 @@ bool wiring_prepare(Setup *setup, const char *output_dir, Strings *words) {
     AUTO_FREE char *tesseract = process_env_find_program(&setup->env, "tesseract");
     setup->choices.version.full |= tesseract != NULL;
     setup->doubt = wire(setup, output_dir, words);
-    if (setup->doubt || setup->choices.version.value == TIKA_3)
+    if (setup->doubt || !TIKAS[setup->choices.version.value].has_json_config)
         return false;
     setup->plugins = command->changes_directory ? NULL : program_find_plugins(&command->java, &setup->env);
 

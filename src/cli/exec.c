@@ -93,7 +93,7 @@ static int size_and_become(const Settings *settings, const DaemonOptions *option
     bool has_parent_args = wiring_prepare(&setup, options->output_dir, &words);
     daemon_dismiss_earlier(options->output_dir);
     AUTO(strings_free) Strings moved = {0};
-    int r = daemon_load_config(daemon, error)
+    int r = setup_load_config(&setup, options->output_dir, error)
                 ?: gatekeeper_open(&daemon->gatekeeper, &setup, &words, &moved, error) ?: write_once(daemon, error);
     if (r != STATUS_DONE && options->private_dir)
         file_remove_all(options->output_dir, WITH_DIRECTORIES);

@@ -43,14 +43,14 @@ static Daemon *daemon_for(DaemonKind kind, const Settings *settings, Setup *setu
 int command_write(const Settings *settings, Error *error) {
     AUTO(setup_free) Setup setup = setup_for(COMMAND_WRITE, settings);
     AUTO(daemon_free) Daemon *daemon = daemon_for(DAEMON_FOR_WRITE, settings, &setup);
-    int r = daemon_load_config(daemon, error);
+    int r = setup_load_config(daemon->setup, daemon->options.output_dir, error);
     return r < 0 ? r : write_once(daemon, error);
 }
 
 int command_watch(const Settings *settings, Error *error) {
     AUTO(setup_free) Setup setup = setup_for(COMMAND_WATCH, settings);
     AUTO(daemon_free) Daemon *daemon = daemon_for(DAEMON_FOR_WATCH, settings, &setup);
-    int r = daemon_load_config(daemon, error);
+    int r = setup_load_config(daemon->setup, daemon->options.output_dir, error);
     if (r == 0)
         r = gatekeeper_open(&daemon->gatekeeper, &setup, NULL, NULL, error);
     return r < 0 ? r : exit_status_of(daemon_run(daemon, -1, error));

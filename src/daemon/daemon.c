@@ -87,7 +87,8 @@ static void reload(Daemon *daemon) {
     Error error = {0};
     findings_clear(&daemon->standing, FINDING_RELOAD_FAILED);
     /* A pipe can be read only once, and opening it again could wait for ever. */
-    if (S_ISREG(daemon->setup->config.file.st_mode) && daemon_load_config(daemon, &error) < 0)
+    if (S_ISREG(daemon->setup->config.file.st_mode) &&
+        setup_load_config(daemon->setup, daemon->options.output_dir, &error) < 0)
         review_failed_reload(&error, &daemon->standing);
 }
 

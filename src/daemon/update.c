@@ -41,11 +41,6 @@ bool daemon_queues(const Daemon *daemon) {
            (daemon->kind != DAEMON_FOR_EXEC || choices->version.full);
 }
 
-int daemon_load_config(Daemon *daemon, Error *error) {
-    daemon->setup->pages_wait = daemon_queues(daemon);
-    return setup_load_config(daemon->setup, daemon->options.output_dir, error);
-}
-
 Daemon *daemon_new(DaemonKind kind, const DaemonOptions *options, const Sources *sources, Setup *setup) {
     Daemon *daemon = calloc(1, sizeof *daemon);
     if (!daemon)
@@ -239,6 +234,7 @@ static int publish(Daemon *daemon, Error *error) {
         .config = &daemon->setup->config,
         .directory = daemon->options.output_dir,
         .observed = daemon_observes(daemon),
+        .pages_wait = daemon_queues(daemon),
     };
     return publisher_write(&daemon->publisher, &daemon->snapshot.request, &rendering,
                            keeps_last_limits(daemon) ? &daemon->gather.last : NULL, error);

@@ -75,9 +75,6 @@ bool daemon_observes(const Daemon *daemon);
 /* Whether it keeps a stand-in for tesseract in the directory, and gives turns. */
 bool daemon_queues(const Daemon *daemon);
 
-/* Reads the user's config, for the way in which this daemon runs. On failure the one read before stays. */
-int daemon_load_config(Daemon *daemon, Error *error);
-
 /* A read may fail in the middle of someone's change, so a first failure can be kept quiet. */
 typedef enum { MAY_RETRY, NO_RETRY } Retry;
 

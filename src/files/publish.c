@@ -54,8 +54,10 @@ static void add_files(Batch *batch, const Directory *directory, Strings *argfile
     Strings parent_args = parent_jvm_args(rendering);
     add_argfile(batch, PARENT_ARGS_NAME,
                 MODES[rendering->plan->shape.mode].forks_inherit ? for_forks(rendering, parent_args) : parent_args);
+    AUTO(strings_free) Strings fork_args = forked_jvm_args(rendering);
     if (rendering->config->copy.length)
-        batch_add(batch, CONFIG_NAME, render_config(rendering), private);
+        batch_add(batch, CONFIG_NAME,
+                  config_render(rendering->config, rendering->plan, &fork_args, rendering->pages_wait), private);
     batch_add(batch, ENV_NAME, render_env(rendering), private);
 }
 

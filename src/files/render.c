@@ -147,18 +147,3 @@ Text render_argfile(const Strings *arguments) {
         add_argfile_line(&text, arguments->items[i]);
     return text;
 }
-
-Text render_config(const Rendering *rendering) {
-    const Plan *plan = rendering->plan;
-    AUTO(strings_free) Strings arguments = forked_jvm_args(rendering);
-    json_t *values[GAP_COUNT] = {
-        [GAP_NUM_CLIENTS] = json_integer((json_int_t)plan->shape.num_clients),
-        [GAP_JVM_ARGS] = strings_to_json(&arguments),
-        [GAP_MAX_PAYLOAD] = json_integer((json_int_t)plan->max_payload_bytes),
-        [GAP_MAX_INLINE] = json_integer((json_int_t)plan->max_inline_bytes),
-    };
-    Text text = config_copy_fill(&rendering->config->copy, values);
-    for (Gap gap = 0; gap < GAP_COUNT; gap++)
-        json_decref(values[gap]);
-    return text;
-}

@@ -8,6 +8,7 @@ typedef struct {
     const TikaConfig *config;
     const char *directory; /* absolute; NULL when nothing will be written, and so no argfile can be named */
     bool observed;         /* a daemon stays to hear what becomes of the forks */
+    bool pages_wait;       /* for their turns at tesseract */
 } Rendering;
 
 /* What the argfiles hold: the sizes, and under the guard the options that name the collector's settings. `plan` is for
@@ -23,5 +24,4 @@ Strings env_variables(const Rendering *rendering);
 
 Text render_argfile(const Strings *arguments);
 
-Text render_config(const Rendering *rendering);
 Text render_env(const Rendering *rendering);

@@ -15,7 +15,6 @@ typedef struct {
     TikaVersion version;
     const ProcessEnv *env; /* resolves ${env:NAME} and finds argfiles */
     const char *plugins;   /* for a copy that has no plugin-roots; optional */
-    bool pages_wait;       /* for their turns at tesseract, while Tika's time for their document runs */
     bool override;         /* discard the user's count, heap and CPU count */
 } ConfigSource;
 
@@ -26,13 +25,14 @@ enum { MAX_JVM_ARGS = 4096 };
 typedef enum { OCR_UNMENTIONED, OCR_SET_UP, OCR_EXCLUDED } OcrSetting;
 
 typedef struct {
-    Text copy;        /* with gaps for the plan's values; empty for Tika 3, whose XML is never written again */
+    Text copy;        /* as text, since parsed it can take a hundred times the memory; empty for Tika 3 */
     struct stat file; /* zeros without a file */
     Workload workload;
     bool allow_pipes;
     bool both_pools;           /* the endpoints need the sync pool and the async one */
     Strings jvm_args;          /* forkedJvmArgs as written, less what was discarded */
     Strings resolved_jvm_args; /* the same, with the placeholders resolved that bear on size */
+    bool has_deadline;
     OcrSetting ocr;
     uint64_t ocr_timeout_ms; /* for one page; 0 unless the config sets it */
     char *temp_dir;          /* pipes.tempDirectory */
@@ -44,8 +44,6 @@ typedef struct {
     uint64_t task_timeout_ms; /* Tika 3's taskTimeoutMillis */
     uint64_t client_wait_ms;  /* pipes.maxWaitForClientMillis */
     uint64_t idle_ms;         /* pipes.socketTimeoutMillis, after which a fork without work exits */
-    uint64_t progress_ms;     /* progressTimeoutMillis, after which a document that makes none fails */
-    uint64_t max_files;       /* pipes.maxFilesProcessedPerProcess, after which Tika kills a fork */
 
     /* Why this version of Tika would not start from the file as it is, and the way out. NULL if it would. */
     const char *refusal;
@@ -60,15 +58,9 @@ void config_discard_sizes(TikaConfig *config);
 
 void config_free(TikaConfig *config);
 
-/* The sizer's copy of a JSON config is its text, with gaps for the plan's values. The parsed config can take a hundred
- * times the memory. */
-typedef enum { GAP_NUM_CLIENTS, GAP_JVM_ARGS, GAP_MAX_PAYLOAD, GAP_MAX_INLINE, GAP_COUNT } Gap;
-
-/* Changes the document. It gets a `server` section, and a gap for each member of `pipes` that is `wanted`. */
-Text config_copy_make(json_t *document, const bool wanted[GAP_COUNT]);
-
-/* The text with these values in its gaps. */
-Text config_copy_fill(const Text *copy, json_t *const values[GAP_COUNT]);
+/* The sizer's copy of a JSON config, with the plan's values. `pages_wait` says that scans queue for tesseract, while
+ * Tika's time for their document runs. */
+Text config_render(const TikaConfig *config, const Plan *plan, const Strings *jvm_args, bool pages_wait);
 
 /* Takes the facts out of a JSON config, reading its values as loosely as Tika does. Blanks the text's comments. */
 int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config, Error *error);

@@ -1,7 +1,9 @@
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/quantity.h"
 #include "tika/config.h"
 #include "tika/jvm_options.h"
@@ -183,12 +185,6 @@ static void read_ocr(const json_t *document, const ProcessEnv *env, TikaConfig *
                     &config->ocr_timeout_ms, &(Error){0});
 }
 
-static void read_progress_timeout(const json_t *document, const ProcessEnv *env, TikaConfig *config) {
-    const char *name = "timeout-limits";
-    Section limits = {.name = name, .object = member(member(document, "parse-context"), name), .env = env};
-    read_number(&limits, "progressTimeoutMillis", INT64_MAX, &config->progress_ms, &(Error){0});
-}
-
 static json_t *object_made(json_t *object, const char *key) {
     if (!member(object, key))
         json_object_set_new(object, key, json_object());
@@ -250,7 +246,6 @@ static int read_sections(const Section *pipes, const Section *server, const Conf
     /* The plan does not depend on these, so a bad one is Tika's to refuse. */
     read_number(pipes, "maxWaitForClientMillis", INT64_MAX, &config->client_wait_ms, &(Error){0});
     read_number(pipes, "socketTimeoutMillis", INT64_MAX, &config->idle_ms, &(Error){0});
-    read_number(pipes, "maxFilesProcessedPerProcess", INT32_MAX, &config->max_files, &(Error){0});
     read_inline_limit(pipes, source->version, workload);
     str_assign(&config->temp_dir, json_string_value(member(pipes->object, "tempDirectory")));
 
@@ -267,7 +262,6 @@ static int read_sections(const Section *pipes, const Section *server, const Conf
 }
 
 int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config, Error *error) {
-    const Workload *workload = &config->workload;
     json_auto_t *document = NULL;
     /* With or without a byte order mark, the first ASCII character comes with a zero byte. */
     if (strlen(text_str(text)) < min_u64(text->length, 4))
@@ -282,20 +276,34 @@ int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config,
         return r;
 
     read_ocr(document, source->env, config);
-    read_progress_timeout(document, source->env, config);
     size_t read_length = (size_t)(strrchr(text->data, '}') - text->data); /* Tika stops at the closing brace */
     if (source->version == TIKA_4_0)
         judge_for_4_0(&server, memcmp(text->data, with_comments, read_length) != 0, config);
     if (source->plugins && !member(document, "plugin-roots"))
         json_object_set_new(document, "plugin-roots", json_string(source->plugins));
-    if (source->pages_wait && TIKAS[source->version].has_deadline && config->ocr != OCR_EXCLUDED)
-        lift_deadline(document);
-    bool gaps[GAP_COUNT] = {
-        [GAP_NUM_CLIENTS] = true,
-        [GAP_JVM_ARGS] = true,
-        [GAP_MAX_PAYLOAD] = workload->has_payload_limits && !workload->max_payload_bytes,
-        [GAP_MAX_INLINE] = workload->has_payload_limits && !workload->max_inline_bytes,
-    };
-    config->copy = config_copy_make(document, gaps);
+    config->has_deadline = TIKAS[source->version].has_deadline;
+    json_text_add(&config->copy, document);
     return 0;
+}
+
+Text config_render(const TikaConfig *config, const Plan *plan, const Strings *jvm_args, bool pages_wait) {
+    const Workload *workload = &config->workload;
+    json_t *document = json_loads(config->copy.data, JSON_ALLOW_NUL, NULL);
+    if (!document)
+        abort();
+    if (pages_wait && config->has_deadline && config->ocr != OCR_EXCLUDED)
+        lift_deadline(document);
+    object_made(document, "server"); /* the server refuses a -c file without it */
+    json_t *pipes = object_made(document, "pipes");
+    json_object_set_new(pipes, "numClients", json_unsigned(plan->shape.num_clients));
+    json_object_set_new(pipes, "forkedJvmArgs", strings_to_json(jvm_args));
+    if (workload->has_payload_limits && !workload->max_payload_bytes)
+        json_object_set_new(pipes, "maxIpcPayloadBytes", json_unsigned(plan->max_payload_bytes));
+    if (workload->has_payload_limits && !workload->max_inline_bytes)
+        json_object_set_new(pipes, "maxInlineBytes", json_unsigned(plan->max_inline_bytes));
+    Text text = {0};
+    json_text_add(&text, document);
+    json_decref(document);
+    malloc_trim(0);
+    return text;
 }

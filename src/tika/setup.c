@@ -43,7 +43,6 @@ int setup_load_config(Setup *setup, const char *output_dir, Error *error) {
         .version = choices->version.value,
         .env = &setup->env,
         .plugins = setup->plugins,
-        .pages_wait = setup->pages_wait,
         .override = choices->override_config,
     };
     AUTO(config_free) TikaConfig config = {0};

@@ -68,7 +68,6 @@ typedef struct {
     Overrides overrides; /* from that command, or from the running Tika's, and the variables */
     Platform platform;
     bool guard_possible;
-    bool pages_wait;      /* as in ConfigSource */
     char *usual_temp_dir; /* Tika's /tmp as we reach it; NULL if it is in another container */
 } Setup;
 

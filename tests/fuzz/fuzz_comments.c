@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     if (config_read_json(&text, &(ConfigSource){.env = &(ProcessEnv){.proc_dir = no_process}}, &config, &error) == 0) {
         json_auto_t *value = json_integer(1);
-        AUTO(text_free) Text copy = config_copy_fill(&config.copy, (json_t *[]){value, value, value, value});
+        AUTO(text_free) Text copy = config_render(&config, &(Plan){.shape.num_clients = 1}, &(Strings){0}, true);
         json_auto_t *copied = json_loads(copy.data, JSON_ALLOW_NUL, NULL);
         must(json_equal(json_object_get(json_object_get(copied, "pipes"), "numClients"), value));
     }

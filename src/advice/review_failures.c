@@ -41,6 +41,22 @@ static void review_peak(const Record *record, const Request *request, uint64_t n
         findings_soften(findings, FINDING_LIMIT_EXCEEDED);
 }
 
+/* Tika 3's server binds the port itself, and its exit status may be lost. Tika 4's forks have no part in that. */
+static void review_failed_start(const End *latest, Mode mode, Findings *findings) {
+    if (end_is_of_port(latest->reason, latest->status)) {
+        findings_raise(findings, FINDING_FORK_CRASH_RESTARTS,
+                       str_format("Tika cannot bind its port, so it cannot start"),
+                       str_format("stop the program that has the port, or give Tika another with -p; if the port is "
+                                  "free, see that -h is an address of this machine"));
+        return;
+    }
+    bool may_be_of_port = mode == MODE_WATCHDOG && latest->status == EXIT_STATUS_UNKNOWN;
+    findings_raise(findings, FINDING_FORK_CRASH_RESTARTS, str_format("no fork can start, so documents fail"),
+                   str_format("look in Tika's log for the cause, such as %san error in the config, a bad option in "
+                              "forkedJvmArgs, or a /tmp that is full",
+                              may_be_of_port ? "a port that is in use, " : ""));
+}
+
 void review_failures(const Record *record, const Request *request, uint64_t now_ms, Findings *findings) {
     const uint64_t *failed_ms = record->failed_ms;
     review_peak(record, request, now_ms, findings);
@@ -52,8 +68,7 @@ void review_failures(const Record *record, const Request *request, uint64_t now_
                           : "raise progressTimeoutMillis or totalTaskTimeoutMillis under parse-context.timeout-limits, "
                             "or set that document aside");
     if (failed_ms[REASON_NO_START])
-        findings_raise(findings, FINDING_FORK_CRASH_RESTARTS, str_format("no fork can start, so documents fail"),
-                       str_format("look in Tika's log for a bad option in forkedJvmArgs, or a /tmp that is full"));
+        review_failed_start(&record->ends[0], request->workload.mode, findings);
     else if (is_recent(failed_ms[REASON_OCR], now_ms))
         raise_failure(findings, FINDING_FORK_CRASH_RESTARTS,
                       "the sizer has ended a JVM that would have answered without a scanned page",

@@ -18,7 +18,7 @@ static const struct {
     [REASON_WITH_TIKA] = {"with-tika", "Tika itself ended"},
     [REASON_GUARD] = {"guard", "the guard ended it"},
     [REASON_KERNEL] = {"kernel", "the kernel killed it for want of memory"},
-    [REASON_OUT_OF_MEMORY] = {"out-of-memory", "it threw OutOfMemoryError"},
+    [REASON_OUT_OF_MEMORY] = {"out-of-memory", "it ran out of heap"},
     [REASON_TIMEOUT] = {"timeout", "a document timed out"},
     [REASON_CRASH] = {"crash", "it crashed"},
     [REASON_OCR] = {"ocr", "the sizer ended it, as it had lost a page"},
@@ -28,13 +28,15 @@ static const struct {
 
 /* The exit statuses of Tika 4's fork and of Tika 3's server. */
 enum { FORK_TIMEOUT = 17, FORK_OUT_OF_MEMORY = 18, FORK_CRASH = 19, FORK_IDLE = 24 };
-enum { SERVER_MAX_FILES = 2, SERVER_TIMEOUT = 3, SERVER_OUT_OF_MEMORY = 4 };
+enum { SERVER_MAX_FILES = 2, SERVER_TIMEOUT = 3, SERVER_OUT_OF_MEMORY = 4, SERVER_CANNOT_BIND = 42 };
 
 static Reason reason_of_exit(int code, const Evidence *evidence) {
     if (code == (evidence->tika_3 ? SERVER_OUT_OF_MEMORY : FORK_OUT_OF_MEMORY))
         return REASON_OUT_OF_MEMORY;
     if (code == (evidence->tika_3 ? SERVER_TIMEOUT : FORK_TIMEOUT))
         return REASON_TIMEOUT;
+    if (evidence->tika_3 && code == SERVER_CANNOT_BIND)
+        return REASON_NO_START;
     if (evidence->tika_3)
         return code == SERVER_MAX_FILES ? REASON_RECYCLED : REASON_UNKNOWN;
     if (code == FORK_IDLE) /* from Tika 4.1 */
@@ -98,7 +100,13 @@ bool reason_is_of_memory(Reason reason) {
     return reason == REASON_GUARD || reason == REASON_KERNEL || reason == REASON_OUT_OF_MEMORY;
 }
 
+bool end_is_of_port(Reason reason, int status) {
+    return reason == REASON_NO_START && status == W_EXITCODE(SERVER_CANNOT_BIND, 0);
+}
+
 char *reason_describe(Reason reason, int status) {
+    if (end_is_of_port(reason, status))
+        return str_format("it could not bind its port");
     if (reason != REASON_UNKNOWN || status == EXIT_STATUS_UNKNOWN)
         return str_format("%s", REASONS[reason].words);
     return str_format("%s (%s %d)", REASONS[reason].words, WIFEXITED(status) ? "exit status" : "signal",

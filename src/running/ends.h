@@ -51,6 +51,9 @@ bool reason_is_ordinary(Reason reason);
 /* Whether more memory might have avoided it. */
 bool reason_is_of_memory(Reason reason);
 
+/* Whether it is that of a Tika 3 server that could not bind its port. */
+bool end_is_of_port(Reason reason, int status);
+
 /* A new string that says it to a person, with the status if that is known. */
 char *reason_describe(Reason reason, int status);
 

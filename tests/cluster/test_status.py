@@ -15,7 +15,7 @@ def test_a_fork_that_runs_out_of_heap_is_in_the_status_and_the_metrics(mode, con
         pod.wait_ready()
         assert "before" in pod.parse("before")
         assert pod.load("use-heap 900") == 503
-        pod.wait_logged(container, "has ended: it threw OutOfMemoryError")
+        pod.wait_logged(container, "has ended: it ran out of heap")
 
         command = ("tika-sizer", "status", "--json")
         told = kube.tool("kubectl", "exec", pod.name, "-c", container, "--", *command, statuses=(0, 3))

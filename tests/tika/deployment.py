@@ -10,6 +10,8 @@ from support.tika_holds import Hold
 # These JVMs live for seconds, so the optimising compiler would only take CPU from the tests.
 QUICK_START = "-XX:TieredStopAtLevel=1"
 
+UNGATED = {"TIKA_SIZER_GATE": "false"}
+
 # The JVM rounds a heap up to its collector's alignment.
 HEAP_ALIGNMENT = 4 * MIB
 
@@ -74,13 +76,13 @@ def assert_parses(parse):
     assert reply.ok and "a quiet harbour" in reply.text, reply
 
 
-def guarded(deployment, kind, config=None, wrapper=()):
+def guarded(deployment, kind, config=None, wrapper=(), env=None):
     """A server behind `exec`."""
     options = ["--output-dir", deployment.output, "--cpus", 2, "--memory", "2Gi"]
     if config:
         (deployment.folder / "config.json").write_text(json.dumps(config))
         options += ["--config", deployment.folder / "config.json"]
-    return deployment.start(kind, wrapper=[*wrapper, STATIC, "exec", *options, "--"])
+    return deployment.start(kind, wrapper=[*wrapper, STATIC, "exec", *options, "--"], env=env)
 
 
 def endless(deployment):

@@ -37,6 +37,7 @@ static void each_end_has_the_reason_that_its_evidence_proves(UNUSED void **state
         {{.status = EXITED(4)}, REASON_UNKNOWN},
         {{.status = EXITED(4), .tika_3 = true}, REASON_OUT_OF_MEMORY},
         {{.status = EXITED(3), .tika_3 = true}, REASON_TIMEOUT},
+        {{.status = EXITED(42), .tika_3 = true, .parent_gone = true}, REASON_NO_START},
         {{.status = EXITED(2), .tika_3 = true}, REASON_RECYCLED},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)

@@ -49,7 +49,7 @@ groups:
           runbook: docs/monitoring.md#tikamemorynearlimit
 
       - alert: TikaForksFailing
-        expr: increase(tika_sizer_fork_exits_total{reason=~"kernel|out-of-memory|timeout|crash|no-start"}[10m]) > 0
+        expr: increase(tika_sizer_fork_exits_total{reason=~"kernel|out-of-memory|timeout|crash|ocr|no-start"}[10m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "A fork has failed, and a request with it: {{ $labels.reason }}."

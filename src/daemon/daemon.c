@@ -174,7 +174,7 @@ static void dispatch(Loop *loop, const Wait *wait) {
     Daemon *daemon = loop->daemon;
     AUTO(strings_free)
     Strings lines = wait_woke_for(wait, daemon->jvm_events) ? jvm_events_read(daemon->jvm_events) : (Strings){0};
-    if (gatekeeper_dispatch(&daemon->gatekeeper, wait, &lines))
+    if (gatekeeper_dispatch(&daemon->gatekeeper, wait, &daemon->monitor.recorder, &lines))
         daemon->monitor.news = daemon->monitor.recorder.urgent = true;
     if (lines.count)
         take_jvm_events(daemon, &lines);

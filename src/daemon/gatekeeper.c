@@ -252,7 +252,10 @@ static void log_document(const json_t *document) {
     log_entry(&(LogEntry){.priority = LOG_WARNING, .message = message, .fields = &fields});
 }
 
-static void record_document(Gatekeeper *keeper, FailedDocument *failed) {
+static void record_document(Gatekeeper *keeper, Recorder *recorder, FailedDocument *failed) {
+    /* The recorder sees a lack of memory by itself, but a time-out or a crash may look like a kill by Tika. */
+    if (failed->reason < REASON_COUNT && !reason_is_of_memory(failed->reason) && failed->reason != REASON_NO_START)
+        recorder_note_failure(recorder, failed->reason);
     json_t *document = document_to_json(failed);
     log_document(document);
     keeper->failed_documents = keeper->failed_documents ?: json_array();
@@ -260,7 +263,7 @@ static void record_document(Gatekeeper *keeper, FailedDocument *failed) {
     json_array_remove(keeper->failed_documents, RECENT_DOCUMENTS);
 }
 
-bool gatekeeper_dispatch(Gatekeeper *keeper, const Wait *wait, Strings *jvm_lines) {
+bool gatekeeper_dispatch(Gatekeeper *keeper, const Wait *wait, Recorder *recorder, Strings *jvm_lines) {
     if (!keeper->counts)
         return false;
     if (wait_woke_for(wait, keeper->pidfd))
@@ -269,7 +272,7 @@ bool gatekeeper_dispatch(Gatekeeper *keeper, const Wait *wait, Strings *jvm_line
     GateEvent event;
     while (recv(keeper->sockets[HELD_LINK], &event, sizeof event, MSG_DONTWAIT) == sizeof event) {
         if (event.kind == GATE_EVENT_FAILED_DOCUMENT)
-            record_document(keeper, &event.document);
+            record_document(keeper, recorder, &event.document);
         else if (event.kind == GATE_EVENT_JVM_LINE)
             strings_add(jvm_lines, "%.*s", (int)sizeof event.line, event.line);
         news = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "daemon/recorder.h"
 #include "gate/protocol.h"
 #include "tika/setup.h"
 
@@ -48,7 +49,7 @@ void gatekeeper_prepare(Gatekeeper *keeper, const char *output_dir, Wait *wait);
 void gatekeeper_check(Gatekeeper *keeper);
 
 /* After each wait. Adds the lines that the JVMs have written, and returns whether a finding may change. */
-bool gatekeeper_dispatch(Gatekeeper *keeper, const Wait *wait, Strings *jvm_lines);
+bool gatekeeper_dispatch(Gatekeeper *keeper, const Wait *wait, Recorder *recorder, Strings *jvm_lines);
 
 /* Adds `gated`, `requests` and `failed_documents`. */
 void gatekeeper_add_status(const Gatekeeper *keeper, json_t *status);

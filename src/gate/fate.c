@@ -26,6 +26,8 @@ const char *failure_words(Reason reason) {
         return "the document takes longer than Tika allows";
     case REASON_CRASH:
         return "the document crashes Tika's parser";
+    case REASON_OCR:
+        return "tesseract was killed each time it ran on a page of the document";
     default:
         return "the JVM that parsed the document has ended, and the reason is not known";
     }

@@ -5,6 +5,7 @@ import re
 
 from support import corpus, sizer, tika
 from support.project import MIB, STATIC
+from support.tika_holds import Hold
 from tika.deployment import assert_parses, endless, guarded, until_failing
 
 
@@ -51,14 +52,26 @@ def test_status_is_red_for_as_long_as_no_fork_can_start(deployment):
     sizer.status_when(out, lambda now: "fork-crash-restarts" not in sizer.codes(now), "it to clear")
 
 
-def test_a_time_out_is_known_on_any_kernel_and_the_fix_names_the_setting(deployment):
+def test_behind_the_gate_a_time_out_is_known_on_any_kernel_and_the_fix_names_the_setting(deployment):
     config = tika.patient_config() | {"parse-context": {"timeout-limits": {"progressTimeoutMillis": 10_000}}}
     server = guarded(deployment, tika.Tika4, config)
     assert_parses(server.parse)
     assert server.parse(endless(deployment)).status == 503
     now = until_failing(deployment.output, "fork-timeout-restarts")
     assert "progressTimeoutMillis" in sizer.finding(now, "fork-timeout-restarts")["fix"]
-    assert now["ends"][0]["reason"] == "timeout" and now["ends"][0]["busyMillis"] > 9000
+    assert [document["reason"] for document in now["failed_documents"]] == ["timeout"]
+    [(_, reason)] = sizer.ends_of(deployment.output, 1)
+    assert reason in ("timeout", "unknown"), "a kernel before 6.15 may lose the exit status"
+    assert sizer.status(deployment.output)["ends"][0]["busyMillis"] > 9000
+
+
+def test_behind_the_gate_an_unknown_kill_that_fails_a_document_raises_a_finding(deployment):
+    server = guarded(deployment, tika.Tika4)
+    with Hold(server) as held:
+        server.end_fork(held.pid)
+    assert held.reply.status == 503
+    until_failing(deployment.output, "fork-crash-restarts")
+    assert sizer.ends_of(deployment.output, 1) == [(held.pid, "unknown")]
 
 
 def test_a_fork_that_tika_replaces_after_its_fill_of_documents_is_no_failure(deployment):

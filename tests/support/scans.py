@@ -88,8 +88,8 @@ def documents(layout):
             jobs.append(
                 ["a4", image, dpi, f"This page is about the {MARKERS[number]} and no other.", *FILLER]
             )
-        if name.endswith(".pdf"):
-            jobs.append(["pdf", name, *pages[name]])
+        if name.endswith((".pdf", ".tif")):
+            jobs.append([name[-3:], name, *pages[name]])
     folder = _draw(jobs)
     return tuple(Scan(name, _pack(folder, name, each), tuple(each.values())) for name, each in pages.items())
 
@@ -100,6 +100,13 @@ def small_page(marker=MARKERS[0]):
     return Scan("page.png", (folder / "page.png").read_bytes(), (marker,))
 
 
+def long_tiff(pages=24):
+    """One TIFF of full pages at 300 dpi, which one tesseract reads. They are all the same page."""
+    page = ["a4", "page.png", 300, f"This page is about the {MARKERS[0]}.", *FILLER * 16]
+    folder = _draw([page, ["tif", "long.tif", *["page.png"] * pages]])
+    return Scan("long.tif", (folder / "long.tif").read_bytes(), (MARKERS[0],) * pages)
+
+
 def _pack(folder, name, images):
     files = {image: (folder / image).read_bytes() for image in images}
     match Path(name).suffix:
@@ -107,7 +114,7 @@ def _pack(folder, name, images):
             return corpus.zip_of(files)
         case ".eml":
             return corpus.mail(files)
-        case ".pdf":
+        case ".pdf" | ".tif":
             return (folder / name).read_bytes()
         case _:
             [content] = files.values()

@@ -7,16 +7,18 @@ import contextlib
 import http.client
 import json
 import re
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from support import corpus, guard, scans, sizer, tika, workers
 from support.project import STATIC, require, wait_for
 from support.tika_server import PATIENCE_SECONDS
-from tika.deployment import QUICK_START
+from tika.deployment import QUICK_START, UNGATED, guarded
 
 TIMEOUT_SECONDS = 15
 LIMIT_MIB = 1400
@@ -42,6 +44,7 @@ class Ocr:
             folder / "bin/tesseract", WRAPPER.format(real=require("tesseract"), folder=folder)
         )
         env = {"PATH": f"{wrapper.parent}:{sizer.environment()['PATH']}", "JAVA_TOOL_OPTIONS": QUICK_START}
+        env |= UNGATED  # the gate would keep pages from waiting, and hide an end
         options = [
             "--output-dir",
             self.out,
@@ -85,6 +88,11 @@ class Ocr:
 
     def calls(self):
         return (self.folder / "calls").read_text().splitlines()
+
+    def leftovers(self):
+        """What is still there of the results of all calls so far."""
+        outputs = {Path(call.removesuffix(".late")) for call in self.calls()}
+        return {path for output in outputs for path in output.parent.glob(f"{output.name}.*")}
 
     def last_output(self):
         return (self.folder / "arguments").read_text().split()[-1]
@@ -192,7 +200,7 @@ class TestOcr:
         assert not zipped(1).is_whole(given_up.result())
         now = sizer.status_when(ocr.out, lambda now: "ocr-timed-out" in sizer.codes(now), "the finding")
         assert now["ocr"]["timeouts"] == timeouts + 1
-        wait_for(lambda: not list(ocr.server.work.glob("tmp/**/*.tmp.*")), "the results to be removed")
+        wait_for(lambda: not ocr.leftovers(), "the results to be removed")
 
     def test_a_corrupt_image_that_comes_late_fails_as_it_does_in_time_and_ends_no_jvm(self, ocr):
         page = scans.small_page()
@@ -200,6 +208,7 @@ class TestOcr:
         in_time = ocr.send("PUT", "/tika", corrupt, {})[0], ocr.text(corrupt)
         assert in_time[0] == 422 and "bad exit value" in in_time[1]
         forks = ocr.server.fork_pids()
+        left = ocr.leftovers()  # Tika does not remove the result of a tesseract that has failed
 
         def behind_a_slow_page(send):
             calls = len(ocr.calls())
@@ -214,4 +223,18 @@ class TestOcr:
         assert behind_a_slow_page(lambda: ocr.send("PUT", "/tika", corrupt, {}))[0] == 422
         assert "exception" in behind_a_slow_page(lambda: ocr.text(corrupt)).lower()
         assert ocr.server.fork_pids() == forks
-        wait_for(lambda: not list(ocr.server.work.glob("tmp/**/*.tmp.*")), "the results to be removed")
+        wait_for(lambda: ocr.leftovers() == left, "the results to be removed")
+
+
+def test_a_server_that_collects_while_it_waits_for_a_long_tiff_is_not_taken_for_stuck(deployment):
+    """The collections are then nearly all the CPU that the JVM uses."""
+    scan = scans.long_tiff()
+    server = guarded(deployment, tika.Tika3, env=UNGATED)
+    [pid] = server.fork_pids()
+    with ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(server.parse, scan.content)
+        sizer.status_when(deployment.output, lambda now: now["ocr"]["running"], "tesseract")
+        time.sleep(4)  # for the JVM to finish compiling what the request has used
+        subprocess.run([require("jcmd"), str(pid), "GC.run\n" * 150], capture_output=True, check=True)
+    assert reply.result().text.count(scan.markers[0]) == len(scan.markers)
+    assert server.fork_pids() == [pid] and sizer.status(deployment.output)["ends"] == []

@@ -5,7 +5,11 @@ import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import javax.imageio.IIOImage;
 import javax.imageio.ImageIO;
+import javax.imageio.ImageWriteParam;
+import javax.imageio.ImageWriter;
+import javax.imageio.stream.ImageOutputStream;
 import org.apache.pdfbox.pdmodel.PDDocument;
 import org.apache.pdfbox.pdmodel.PDPage;
 import org.apache.pdfbox.pdmodel.PDPageContentStream;
@@ -23,13 +27,15 @@ public class Scans {
     private static final Color PAPER = new Color(250, 245, 230);
     private static final Color INK = new Color(20, 30, 70);
 
-    /** Each argument is one job: "a4|OUT|DPI|LINE...", "slip|OUT|DPI|LINE..." or "pdf|OUT|IMAGE...". */
+    /** Each argument is one job: "a4|OUT|DPI|LINE...", the same for "slip", "pdf|OUT|IMAGE..." or that for "tif". */
     public static void main(String[] jobs) throws IOException {
         for (String job : jobs) {
             String[] fields = job.split("\\|");
             File output = new File(fields[1]);
             if (fields[0].equals("pdf")) {
                 bind(Arrays.copyOfRange(fields, 2, fields.length), output);
+            } else if (fields[0].equals("tif")) {
+                stack(Arrays.copyOfRange(fields, 2, fields.length), output);
             } else {
                 PDRectangle size = fields[0].equals("a4") ? PDRectangle.A4 : SLIP;
                 String[] lines = Arrays.copyOfRange(fields, 3, fields.length);
@@ -72,6 +78,21 @@ public class Scans {
             }
         }
         ImageIO.write(image, jpeg ? "jpeg" : "png", file);
+    }
+
+    private static void stack(String[] images, File tiff) throws IOException {
+        ImageWriter writer = ImageIO.getImageWritersByFormatName("tiff").next();
+        ImageWriteParam compressed = writer.getDefaultWriteParam();
+        compressed.setCompressionMode(ImageWriteParam.MODE_EXPLICIT);
+        compressed.setCompressionType("Deflate");
+        try (ImageOutputStream output = ImageIO.createImageOutputStream(tiff)) {
+            writer.setOutput(output);
+            writer.prepareWriteSequence(null);
+            for (String name : images) {
+                writer.writeToSequence(new IIOImage(ImageIO.read(new File(name)), null, null), compressed);
+            }
+            writer.endWriteSequence();
+        }
     }
 
     private static void bind(String[] images, File pdf) throws IOException {

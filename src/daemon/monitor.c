@@ -231,9 +231,11 @@ void monitor_reset(Monitor *monitor) {
     sample->peak_bytes = 0;
     if (sample->parent.process.pid)
         forget_peaks(monitor->root, &sample->parent);
-    for (Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++)
+    for (Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++) {
+        fork->activity.worked_ms = 0;
         if (!fork->gone_ms)
             forget_peaks(monitor->root, &fork->weight);
+    }
     monitor_stop(monitor);
     monitor->guard_started_ms = 0;
     monitor_configure(monitor, &config);

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from support import guard, processes
+from support import guard, processes, workers
 from support.project import MIB, SIZER, wait_for
 from support.sizer import Watch, ends_of, run, status, status_when
 
@@ -68,6 +68,18 @@ def test_it_is_no_lower_than_a_limit_that_held_tika_back(out):
     assert "work has waited for memory in 2048 MiB" in text
 
 
+def test_a_page_that_waits_for_memory_shows_that_the_limit_holds_tika_back(tmp_path):
+    with workers.Tika(tmp_path) as tika:
+        fork = tika.under_exec(cpus=2)
+        fork.recognise().started()
+        assert status(tika.out)["peaks"]["heldBackLimitBytes"] == 0
+        fork.recognise(image=workers.image_of(7000, 8000))
+        now = status_when(tika.out, lambda now: now["peaks"]["heldBackLimitBytes"], "the wait")
+    assert (
+        now["peaks"]["heldBackLimitBytes"] == now["plan"]["memory"]["bytes"] <= now["recommendation"]["bytes"]
+    )
+
+
 def test_a_reset_forgets_peaks_and_failures_while_tika_and_its_guard_go_on(tika, out):
     survivor = tika.fork().take(50)
     child = survivor.start_child(700)
@@ -84,6 +96,15 @@ def test_a_reset_forgets_peaks_and_failures_while_tika_and_its_guard_go_on(tika,
 
     flood = tika.fork().take(3000)
     assert ends_of(out, 1) == [(flood.pid, "guard")] and survivor.runs()
+
+
+def test_after_a_reset_no_lower_limit_is_recommended_until_tika_has_worked_again(tika, out):
+    fork = tika.fork().take(50)
+    fork.tell("work", 100)
+    status_when(out, lambda now: now["recommendation"]["bytes"] < 2048 * MIB, "a lower limit")
+    os.kill(fork.pid, signal.SIGSTOP)
+    now = json.loads(run("status", "--output-dir", out, "--reset", "--json", status=None).stdout)
+    assert not now["hasWorked"] and now["recommendation"]["bytes"] == 2048 * MIB
 
 
 def test_a_reset_with_no_sizer_running_removes_what_the_last_one_saw(out):

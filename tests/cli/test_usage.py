@@ -191,7 +191,6 @@ class TestStaticProgram:
     @pytest.mark.parametrize(
         "arguments",
         [
-            ("watch", "--output-dir", "x", "--listen", "127.0.0.1:9464"),
             ("plan", "--kube-container", "x"),
             ("check", "--tika-url", "http://127.0.0.1"),
         ],

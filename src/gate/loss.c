@@ -16,6 +16,7 @@ enum {
     READY_MS = 5000,       /* Tika opens its port a moment before it has its endpoints, and answers 404 meanwhile */
     REASON_WAIT_MS = 3000, /* the daemon knows a reason about a second after the end */
     NOTICE_MS = 2000,      /* Tika 4 notices the end of a fork within this */
+    PULSE_MS = 500,        /* Tika 3 writes its status file a tenth of a second after an error */
     FAILED_JVM_MS = 15000, /* the guard ends a JVM that idles after OutOfMemoryError sooner */
     DELAY_DIVISOR = 10,
 };
@@ -37,22 +38,28 @@ void loss_take_jvm_events(Gate *gate) {
     }
 }
 
+/* 0 unless the answer is whole. */
+static unsigned status_of(const GateRequest *request) {
+    return request->answer.state == MESSAGE_WHOLE ? request->answer.parser.status_code : 0;
+}
+
+static bool is_lost(const GateRequest *request) {
+    const Run *run = &request->job.run;
+    return !status_of(request) || status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE || run->full_heaps ||
+           run->is_untrusted;
+}
+
 bool loss_is_in_progress(Gate *gate) {
     if (gate->failed_jvm && !TAILQ_EMPTY(&gate->turns))
         gate->failed_jvm_busy_ms = gate->now_ms;
     if (gate->failed_jvm &&
         (gate->now_ms >= gate->failed_jvm_busy_ms + FAILED_JVM_MS || (kill(gate->failed_jvm, 0) < 0 && errno == ESRCH)))
         gate->failed_jvm = 0;
-    bool any_is_judged = false;
+    bool any_is_lost = false;
     const GateRequest *request = NULL;
     TAILQ_FOREACH(request, &gate->turns, of_phase)
-    any_is_judged |= request->phase == PHASE_JUDGING;
-    return gate->failed_jvm || (any_is_judged && gate_has_shared_jvm(gate));
-}
-
-/* 0 unless the answer is whole. */
-static unsigned status_of(const GateRequest *request) {
-    return request->answer.state == MESSAGE_WHOLE ? request->answer.parser.status_code : 0;
+    any_is_lost |= request->phase == PHASE_JUDGING && is_lost(request);
+    return gate->failed_jvm || (any_is_lost && gate_has_shared_jvm(gate));
 }
 
 static bool can_run_again(const GateRequest *request) {
@@ -154,19 +161,26 @@ static bool describe_loss(const Gate *gate, const GateRequest *request, Loss *lo
     return (is_told && !run->full_heaps) || gate->now_ms >= run->ended_ms + REASON_WAIT_MS;
 }
 
-static bool is_lost(const GateRequest *request) {
-    const Run *run = &request->job.run;
-    return !status_of(request) || status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE || run->full_heaps ||
-           run->is_untrusted;
+/* Only a full heap leaves a mark. After any other OutOfMemoryError, Tika 3 first answers with a 500, or ends a 200 with
+ * a fault in place of the rest, and only then shuts down. */
+static bool may_precede_shutdown(const Gate *gate, const GateRequest *request) {
+    static const char FAULT[] = "XMLFault>";
+    return gate->status_file >= 0 && (status_of(request) == HTTP_STATUS_INTERNAL_SERVER_ERROR ||
+                                      memmem(request->answer.ending, ENDING_BYTES, FAULT, strlen(FAULT)));
 }
 
 void loss_judge(Gate *gate, GateRequest *request) {
-    Loss loss;
-    if (!is_lost(request)) {
+    Run *run = &request->job.run;
+    bool is_suspect = may_precede_shutdown(gate, request);
+    run->is_untrusted |= gate->status_file >= 0 && status_file_read(gate->status_file) != EXIT_STATUS_UNKNOWN &&
+                         (is_suspect || !process_gone("", &gate->orders.server));
+    if (!is_lost(request) && (!is_suspect || gate->now_ms >= run->ended_ms + PULSE_MS)) {
         client_give_answer(gate, request);
         return;
     }
-    if (!describe_loss(gate, request, &loss))
+    Loss loss;
+    request_set_phase(gate, request, PHASE_JUDGING);
+    if (!is_lost(request) || !describe_loss(gate, request, &loss))
         return;
     Fate fate = fate_of(&loss);
     if (fate == FATE_RUN_AGAIN || fate == FATE_RUN_ALONE) {
@@ -192,8 +206,6 @@ static void account_for_full_heap(Gate *gate, const GateRequest *request) {
 static void conclude_parse(Gate *gate, GateRequest *request) {
     Run *run = &request->job.run;
     loss_take_jvm_events(gate); /* a JVM writes its line before it throws the error */
-    run->is_untrusted = gate->status_file >= 0 && status_file_read(gate->status_file) != EXIT_STATUS_UNKNOWN &&
-                        !process_gone("", &gate->orders.server);
     if (run->full_heaps && !gate_has_shared_jvm(gate) && status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE)
         account_for_full_heap(gate, request);
 
@@ -203,8 +215,6 @@ static void conclude_parse(Gate *gate, GateRequest *request) {
         run_again(gate, request, true);
         return;
     }
-    if (is_lost(request))
-        request_set_phase(gate, request, PHASE_JUDGING);
     loss_judge(gate, request);
 }
 

@@ -173,6 +173,9 @@ static int on_body(llhttp_t *parser, const char *bytes, size_t length) {
         return HPE_OK;
     text_append(&message->opening, bytes, min_u64(length, excess_u64(OPENING_BYTES, message->body_bytes)));
     message->body_bytes += length;
+    size_t news = min_u64(length, ENDING_BYTES);
+    memmove(message->ending, message->ending + news, ENDING_BYTES - news);
+    memcpy(message->ending + ENDING_BYTES - news, bytes + length - news, news);
     if (is_request(message))
         sha256_update(&message->hash, length, (const uint8_t *)bytes);
     if (message->writes_chunks)

@@ -41,8 +41,10 @@ void run_begin(Gate *gate, GateRequest *request) {
     *run = (Run){.began_ms = gate->now_ms, .is_passed_on = request_is_tunnel(request)};
     GateRequest *other = NULL;
     TAILQ_FOREACH(other, &gate->turns, of_phase)
-    if (request_takes_turn(request) && other->phase == PHASE_RUNNING)
-        run->had_company = other->job.run.had_company = true;
+    if (request_takes_turn(request)) {
+        run->had_company = true; /* also of one that is being judged, whose JVM may be about to end */
+        other->job.run.had_company |= other->phase == PHASE_RUNNING;
+    }
     request_set_phase(gate, request, PHASE_RUNNING);
     request->upload.sent_bytes = 0;
     message_begin_answer(&request->answer, request->question.asker);

@@ -43,10 +43,9 @@ def test_good_documents_come_back_beside_each_kind_of_culprit_which_is_named(dep
     }
 
 
-def test_an_answer_whose_jvm_runs_out_of_heap_midway_is_no_200(deployment):
-    archive = corpus.zip_of(
-        {"a.txt": corpus.text(300_000), "b": corpus.use_heap(1200), "c.txt": b"last word"}
-    )
+@pytest.mark.parametrize("member", [corpus.use_heap(1200), corpus.FILL_DIRECT_BUFFERS])
+def test_an_answer_whose_jvm_runs_out_of_memory_midway_is_no_200(deployment, member):
+    archive = corpus.zip_of({"a.txt": corpus.text(300_000), "b": member, "c.txt": b"last word"})
     with Client(start(deployment, tika.Tika3, "1Gi").port) as client:
         answer = client.put(archive, version="1.0", Accept="text/plain").answer()
     assert (answer.status, answer.body) == (503, b"tika-sizer: the document needs more heap than Tika has\n")

@@ -181,6 +181,7 @@ static void configure_monitor(Daemon *daemon, const Gathered *gathered) {
         daemon->running.num_clients ? plan_for_earlier_shape(&snapshot->request, daemon->running) : snapshot->plan;
     GuardConfig config = guard_config_for(&snapshot->request, &plan);
     Target *target = &config.target;
+    config.gate_waits = daemon->gatekeeper.counts && target->mode != MODE_PER_CLIENT;
     bool under_exec = daemon->kind == DAEMON_FOR_EXEC;
     target->scope.top = under_exec ? daemon->command : gathered->tika;
     snprintf(target->scope.mark, sizeof target->scope.mark, "%s", under_exec ? daemon->options.output_dir : "");

@@ -17,7 +17,7 @@ enum {
     REASON_WAIT_MS = 3000, /* the daemon knows a reason about a second after the end */
     NOTICE_MS = 2000,      /* Tika 4 notices the end of a fork within this */
     PULSE_MS = 500,        /* Tika 3 writes its status file a tenth of a second after an error */
-    FAILED_JVM_MS = 15000, /* the guard ends a JVM that idles after OutOfMemoryError sooner */
+    FAILED_JVM_MS = 15000, /* the guard ends a JVM that has thrown OutOfMemoryError sooner */
     DELAY_DIVISOR = 10,
 };
 
@@ -144,14 +144,11 @@ static bool describe_loss(const Gate *gate, const GateRequest *request, Loss *lo
         .was_delayed = run->delayed_ms > (run->ended_ms - run->began_ms) / DELAY_DIVISOR,
         .earlier_losses = request->job.losses,
     };
-    if (tika_says(request, "OOM") || tika_says(request, "TIMEOUT")) {
-        loss->reason = tika_says(request, "OOM") ? REASON_OUT_OF_MEMORY : REASON_TIMEOUT;
-        loss->had_own_heap = has_own_fork;
-        return true;
-    }
     /* With several forks, the full heap may be another's, whose answer is about to say so. */
-    if (run->full_heaps && !(has_own_fork && run->had_company)) {
-        loss->reason = REASON_OUT_OF_MEMORY;
+    bool heap_was_full = tika_says(request, "OOM") || (run->full_heaps && !(has_own_fork && run->had_company));
+    if (heap_was_full || tika_says(request, "TIMEOUT")) {
+        loss->reason = heap_was_full ? REASON_OUT_OF_MEMORY : REASON_TIMEOUT;
+        loss->had_own_heap = has_own_fork;
         return true;
     }
     bool has_fork_failed = status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE;
@@ -161,17 +158,19 @@ static bool describe_loss(const Gate *gate, const GateRequest *request, Loss *lo
     return (is_told && !run->full_heaps) || gate->now_ms >= run->ended_ms + REASON_WAIT_MS;
 }
 
-/* Only a full heap leaves a mark. After any other OutOfMemoryError, Tika 3 first answers with a 500, or ends a 200 with
- * a fault in place of the rest, and only then shuts down. */
-static bool may_precede_shutdown(const Gate *gate, const GateRequest *request) {
-    static const char FAULT[] = "XMLFault>";
-    return gate->status_file >= 0 && (status_of(request) == HTTP_STATUS_INTERNAL_SERVER_ERROR ||
-                                      memmem(request->answer.ending, ENDING_BYTES, FAULT, strlen(FAULT)));
+/* Only a full heap leaves a mark. After any OutOfMemoryError, Tika 3 ends an answer that it has begun with these words,
+ * in place of the rest. */
+static bool ends_with_error(const Message *answer) {
+    static const char ERROR[] = ">java.lang.OutOfMemoryError";
+    static const char END[] = "</ns1:XMLFault>";
+    return memcmp(answer->ending + ENDING_BYTES - strlen(END), END, strlen(END)) == 0 &&
+           memmem(answer->ending, ENDING_BYTES, ERROR, strlen(ERROR));
 }
 
 void loss_judge(Gate *gate, GateRequest *request) {
     Run *run = &request->job.run;
-    bool is_suspect = may_precede_shutdown(gate, request);
+    /* Or it answers with a 500, and shows a moment later that it is shutting down. */
+    bool is_suspect = !gate->orders.serving.clients && status_of(request) == HTTP_STATUS_INTERNAL_SERVER_ERROR;
     run->is_untrusted |= gate->status_file >= 0 && status_file_read(gate->status_file) != EXIT_STATUS_UNKNOWN &&
                          (is_suspect || !process_gone("", &gate->orders.server));
     if (!is_lost(request) && (!is_suspect || gate->now_ms >= run->ended_ms + PULSE_MS)) {
@@ -206,6 +205,7 @@ static void account_for_full_heap(Gate *gate, const GateRequest *request) {
 static void conclude_parse(Gate *gate, GateRequest *request) {
     Run *run = &request->job.run;
     loss_take_jvm_events(gate); /* a JVM writes its line before it throws the error */
+    run->is_untrusted = !gate->orders.serving.clients && ends_with_error(&request->answer);
     if (run->full_heaps && !gate_has_shared_jvm(gate) && status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE)
         account_for_full_heap(gate, request);
 

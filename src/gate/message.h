@@ -12,7 +12,7 @@
 enum {
     MAX_HEAD_BYTES = 32 * 1024, /* four times what Tika takes */
     OPENING_BYTES = 1024,
-    ENDING_BYTES = 16,
+    ENDING_BYTES = 256,
 };
 
 typedef enum {

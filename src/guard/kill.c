@@ -111,19 +111,26 @@ int kill_process(Sampler *sampler, const GuardConfig *config, Kill *kill) {
     return victim ? end_victim(sampler, config, victim->process.pid, kill) : -ESRCH;
 }
 
+static bool is_stuck(const Fork *fork, const GuardConfig *config) {
+    enum { OWN_EXIT_MS = 1000 }; /* within which Tika ends the JVM itself, unless the error has hit that thread too */
+    const Weight *weight = &fork->weight;
+    uint64_t failed_ms = process_same(&weight->process, &config->failed) ? config->failed_ms : 0;
+    if (failed_ms && config->gate_waits)
+        return fork->activity.cpu.sampled_ms >= failed_ms + OWN_EXIT_MS;
+    /* One with children may be waiting for them. */
+    return activity_is_stuck(&fork->activity, weight->bytes, weight->children_bytes ? 0 : failed_ms);
+}
+
 int kill_stuck_fork(Sampler *sampler, const GuardConfig *config, Kill *kill) {
     const Sample *sample = &sampler->sample;
     for (const Fork *fork = sample->forks; fork < sample->forks + sample->fork_count; fork++) {
-        const Weight *weight = &fork->weight;
-        /* One with children may be waiting for them. */
-        bool has_failed = process_same(&weight->process, &config->failed) && !weight->children_bytes;
-        if (fork->gone_ms || !activity_is_stuck(&fork->activity, weight->bytes, has_failed ? config->failed_ms : 0))
+        if (fork->gone_ms || !is_stuck(fork, config))
             continue;
-        const Member *member = tree_find(&sampler->tree, weight->process.pid);
+        const Member *member = tree_find(&sampler->tree, fork->weight.process.pid);
         if (!member || member->ended || member->untouchable)
             continue;
         kill->stuck = true;
-        return end_victim(sampler, config, weight->process.pid, kill);
+        return end_victim(sampler, config, fork->weight.process.pid, kill);
     }
     return -ESRCH;
 }

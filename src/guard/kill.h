@@ -14,6 +14,7 @@ typedef struct {
     bool parent_parses; /* Tika 3 with -noFork */
     Process failed;     /* the last fork to throw OutOfMemoryError */
     uint64_t failed_ms;
+    bool gate_waits; /* for the end of that fork, as it serves every request and no answer of it is trusted */
     uint64_t serial; /* the guard answers each config with a sample that has this number */
 } GuardConfig;
 

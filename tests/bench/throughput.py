@@ -8,7 +8,6 @@ Exits 1 when the target is missed.
 import argparse
 import statistics
 import sys
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -21,17 +20,6 @@ from support import corpus  # noqa: E402
 TARGET_RATIO = 0.97
 
 
-def take_turns(servers, documents, clients, turns):
-    """The seconds that each side took for the documents, in each turn. Who goes first alternates."""
-    seconds = {side: [] for side in SIDES}
-    for turn in range(turns):
-        for side in SIDES[:: -1 if turn % 2 else 1]:
-            start = time.perf_counter()
-            trial.parse_all(servers[side].parse, documents, clients)
-            seconds[side].append(time.perf_counter() - start)
-    return seconds
-
-
 def measure(container, warm_turns, turns):
     """Prints one row, and returns the ratio."""
     documents = list(corpus.ordinary().values())
@@ -40,8 +28,8 @@ def measure(container, warm_turns, turns):
         limits = [*container.options, "--num-clients", clients]
         with trial.serve(SIZED, container, limits=limits, ocr=False) as sized:
             servers = {UNAIDED: unaided, SIZED: sized}
-            take_turns(servers, documents, clients, warm_turns)
-            seconds = take_turns(servers, documents, clients, turns)
+            trial.take_turns(servers, documents, clients, warm_turns)
+            seconds = trial.take_turns(servers, documents, clients, turns)
 
     rates = {side: turns * len(documents) / sum(seconds[side]) for side in SIDES}
     ratio = rates[SIZED] / rates[UNAIDED]

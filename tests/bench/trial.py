@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -158,6 +159,17 @@ def parse_all(parse, documents, at_once):
     with ThreadPoolExecutor(at_once) as senders:
         for reply in senders.map(parse, documents):
             assert reply.ok and corpus.MARKER in reply.text, f"{reply.status} {reply.text[:300]}"
+
+
+def take_turns(servers, documents, clients, turns):
+    """The seconds that each side took for the documents, in each turn. Who goes first alternates."""
+    seconds = {side: [] for side in servers}
+    for turn in range(turns):
+        for side in list(servers)[:: -1 if turn % 2 else 1]:
+            start = time.perf_counter()
+            parse_all(servers[side].parse, documents, clients)
+            seconds[side].append(time.perf_counter() - start)
+    return seconds
 
 
 def failures(statuses):

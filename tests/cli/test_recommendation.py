@@ -100,8 +100,10 @@ def test_a_reset_forgets_peaks_and_failures_while_tika_and_its_guard_go_on(tika,
 
 def test_after_a_reset_no_lower_limit_is_recommended_until_tika_has_worked_again(tika, out):
     fork = tika.fork().take(50)
+    # The garbage of its work would end the thread by which a stand-in shows that it has started.
+    status_when(out, lambda now: now["processes"][-1].get("started"), "its start")
     fork.tell("work", 100)
-    status_when(out, lambda now: now["recommendation"]["bytes"] < 2048 * MIB, "a lower limit")
+    assert status_when(out, lambda now: now["hasWorked"], "work")["recommendation"]["bytes"] < 2048 * MIB
     os.kill(fork.pid, signal.SIGSTOP)
     now = json.loads(run("status", "--output-dir", out, "--reset", "--json", status=None).stdout)
     assert not now["hasWorked"] and now["recommendation"]["bytes"] == 2048 * MIB

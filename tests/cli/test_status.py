@@ -10,6 +10,7 @@ import time
 import pytest
 
 from support import guard, processes, sizer, stand_in
+from support.mock_server import NAMES_TIKA, MockServer
 from support.project import MIB, SIZER, STATIC, missing, wait_for
 from support.sizer import Watch, ends_of, refusal, run, status, status_when
 
@@ -43,6 +44,14 @@ def watched(start, out):
             return tika, watch
 
         yield start_watched
+
+
+@pytest.fixture
+def answering(config):
+    """The options for a Tika whose port answers, so that status finds it healthy. A mock has that port."""
+    with MockServer() as server:
+        server.routes.update(NAMES_TIKA)
+        yield config({"server": {"port": server.port}})
 
 
 def forks(now):
@@ -198,8 +207,8 @@ def test_no_lower_limit_is_recommended_until_tika_has_worked(watched, out):
     assert status_when(out, lambda now: now["hasWorked"], "work")["recommendation"]["bytes"] < 4096 * MIB
 
 
-def test_a_kill_that_may_be_tikas_own_is_listed_as_unknown_and_raises_nothing(watched, out):
-    tika, _ = watched()
+def test_a_kill_that_may_be_tikas_own_is_listed_as_unknown_and_raises_nothing(watched, answering, out):
+    tika, _ = watched(*answering)
     fork = seen(out, tika.fork())
     kill(fork)
     assert ends_of(out, 1) == [(fork.pid, "unknown")]
@@ -267,8 +276,8 @@ def test_a_damaged_record_is_ignored(out, damage):
         assert watch.log().count("\n") == 1
 
 
-def test_many_forks_and_ends_fit_one_screen(watched, out):
-    tika, _ = watched("--memory", "64Gi", "--max-heap", "1Gi")
+def test_many_forks_and_ends_fit_one_screen(watched, answering, out):
+    tika, _ = watched(*answering, "--memory", "64Gi", "--max-heap", "1Gi")
     many = [seen(out, tika.fork()) for _ in range(13)]
     for fork in many[:6]:
         kill(fork)

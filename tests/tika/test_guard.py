@@ -1,4 +1,4 @@
-"""The guard beside real Tika 3. test_tika4_guard.py has Tika 4."""
+"""The guard beside real Tika 3, with no gate to hide an end. test_tika4_guard.py has Tika 4."""
 
 import contextlib
 
@@ -8,7 +8,7 @@ from support import guard, sizer
 from support.project import STATIC, wait_for
 from support.tika import Tika3
 from support.tika_server import PATIENCE_SECONDS
-from tika.deployment import assert_parses
+from tika.deployment import UNGATED, assert_parses
 
 LIMITS = ("--cpus", 2, "--memory", "1Gi")
 
@@ -16,7 +16,7 @@ LIMITS = ("--cpus", 2, "--memory", "1Gi")
 def start(deployment):
     options = ["--output-dir", deployment.output, *LIMITS, "--tika-version", 3]
     temp = {"JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={deployment.folder}/tika/tmp"}  # for the server too
-    return deployment.start(Tika3, wrapper=[STATIC, "exec", *options, "--"], env=temp)
+    return deployment.start(Tika3, wrapper=[STATIC, "exec", *options, "--"], env=temp | UNGATED)
 
 
 def answers(server):

@@ -1,4 +1,4 @@
-"""The guard beside real Tika 4."""
+"""The guard beside real Tika 4, with no gate to hide an end."""
 
 import contextlib
 import json
@@ -13,7 +13,7 @@ from support import guard, processes, sizer, tika
 from support.project import STATIC, wait_for
 from support.tika_holds import Hold
 from support.tika_server import PATIENCE_SECONDS
-from tika.deployment import assert_parses
+from tika.deployment import UNGATED, assert_parses
 from tika.isolation import entered_by, pid_inside
 
 LIMITS = ("--cpus", 6, "--memory", "2Gi")
@@ -25,7 +25,7 @@ def start(deployment, config, *options):
     path = deployment.folder / "config.json"
     path.write_text(json.dumps(config))
     options = ["--output-dir", deployment.output, "--config", path, *LIMITS, *options]
-    return deployment.start(tika.Tika4, wrapper=[STATIC, "exec", *options, "--"])
+    return deployment.start(tika.Tika4, wrapper=[STATIC, "exec", *options, "--"], env=UNGATED)
 
 
 def sleepers(deployment):

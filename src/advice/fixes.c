@@ -98,7 +98,7 @@ static void offer_larger_limit(const Request *request, const Plan *plan, Trouble
 
 /* For a heap that no limit mends: the user's own, or one that --max-heap holds down. Changes the request. */
 static void replace_heap(Request *trial, const Plan *plan, Text *text) {
-    uint64_t sharers = plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1;
+    uint64_t sharers = plan->sized.mode == MODE_SHARED ? plan->sized.num_clients : 1;
     if (heap_is_users(trial)) {
         trial->workload.fork.heap_bytes = max_u64(sharers * SMALL_HEAP_BYTES, trial->workload.fork_floor_bytes);
         add_config_heap(text, trial->workload.fork.heap_bytes);
@@ -141,7 +141,7 @@ char *fix_cores(const Request *request) {
     offer_fewer_clients(*request, &plan, tolerated, &ways);
 
     Request trial = *request;
-    uint64_t millicores = max_u64(cores_wanted(plan.shape), plan.cores) * MILLICORES_PER_CORE;
+    uint64_t millicores = max_u64(cores_wanted(plan.sized), plan.cores) * MILLICORES_PER_CORE;
     AUTO_FREE char *setting = fix_set_limit(request, CPU, millicores);
     trial.limits.of[CPU] = limit_stated(millicores, "");
     text_add(&ways, "%s%s", separator(&ways), setting);

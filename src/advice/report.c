@@ -66,15 +66,29 @@ static void print_bound(const Request *request, const Plan *plan) {
         printf("  the count is set by %s\n", request->policy.num_clients     ? "--num-clients"
                                              : request->workload.num_clients ? "the config's numClients"
                                                                              : "--max-clients");
+    } else if (plan_shares_behind_gate(plan) && plan->bound_by == BOUND_BY_CPU) {
+        puts("  bound by CPU: a shared fork has a client for each");
     } else if (plan->bound_by == BOUND_BY_CPU) {
         printf("  bound by CPU: numClients=%s needs %s cores\n", label_number(next).text,
                label_number(plan_cores_needed(request, next)).text);
     } else {
-        uint64_t needed_bytes = smallest_memory_bytes(request, next, 0);
+        uint64_t needed_bytes = plan_shares_behind_gate(plan) ? plan_sharing_bytes(&request->policy, next)
+                                                              : smallest_memory_bytes(request, next, 0);
         printf("  bound by memory: numClients=%s %s%s\n", label_number(next).text,
                needed_bytes ? "needs a limit of " : "would leave each client too little heap",
                needed_bytes ? label_quantity(needed_bytes).text : "");
     }
+}
+
+static void print_why_shared(const Request *request, const Plan *plan) {
+    if (!request->policy.gate || request->workload.mode != MODE_PER_CLIENT)
+        return;
+    if (plan->shape.mode == MODE_SHARED)
+        puts("  the fork is shared, as these limits suit only one; --shared-server=false keeps forks separate");
+    else if (!request->policy.shared_server || plan->bound_by == BOUND_BY_USER || !plan->elastic)
+        puts("  no fork is shared, because of your options or your config");
+    else
+        puts("  no fork is shared, as these limits suit several");
 }
 
 static void print_largest_result(const Plan *plan) {
@@ -115,6 +129,7 @@ void report_forks(const Request *request, const Plan *plan) {
                                      : "Plan with the guard and fixed heaps");
     print_forks(plan);
     print_bound(request, plan);
+    print_why_shared(request, plan);
     if (plan->max_payload_bytes)
         print_largest_result(plan);
     if (plan->trip_bytes)
@@ -153,7 +168,7 @@ static void print_row(const char *name, uint64_t count, uint64_t each_bytes, con
 }
 
 void report_budget(const Plan *plan) {
-    uint64_t clients = shape_clients(plan->shape);
+    uint64_t clients = shape_clients(plan->sized);
     const char *fork = fork_noun(plan->shape.mode);
     const char *parent = parent_noun(plan->shape.mode);
     report_heading(plan_stretches(plan) ? "Memory, with every assured heap full" : "Memory, with every heap full");

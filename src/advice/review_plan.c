@@ -202,7 +202,7 @@ static void review_memory(const Request *request, const Plan *plan, Troubles tro
     else if (troubles & TROUBLE_NO_FIT)
         findings_raise(findings, FINDING_DOES_NOT_FIT,
                        str_format("for ordinary documents Tika needs %s, and has %s; the guard may end their forks",
-                                  label_mib(elastic_ordinary_bytes(&request->policy, plan->shape)).text,
+                                  label_mib(elastic_ordinary_bytes(&request->policy, plan->sized)).text,
                                   label_mib(plan->trip_bytes).text),
                        str_format("%s", fix));
     if (troubles & TROUBLE_SMALL_HEAP)

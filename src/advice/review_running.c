@@ -124,7 +124,7 @@ void review_fit(const LiveTika *tika, const Request *request, const Plan *plan, 
                        str_format("%s when it suits you", way_to_restart(tika, plan)));
     if (tika->shape.num_clients > plan->shape.num_clients) {
         AUTO_FREE char *fix = str_format("%s, which then starts fewer", way_to_restart(tika, plan));
-        review_cores(plan, tika->shape, fix, findings);
+        review_cores(plan, shape_to_size(&request->policy, tika->shape), fix, findings);
     }
 }
 

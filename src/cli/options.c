@@ -86,6 +86,8 @@ const Option OPTIONS[] = {
      "with --guard: relay requests, and run a lost one again alone (default: for exec)", SCOPE_VARIABLE},
     {GUARD, "gate-address", &VALUE_ADDRESS, FIELD(choices.gate_address), STAYING,
      "have the gate listen there, and leave Tika where it is", SCOPE_VARIABLE},
+    {GUARD, "shared-server", &VALUE_SWITCH, FIELD(choices.policy.shared_server), PLANNING & ~COMMAND_WRITE,
+     "with the gate: let clients share the fork of a small container (default: true)", SCOPE_VARIABLE},
     {GUARD, "ocr-queue", &VALUE_SWITCH, FIELD(daemon.ocr_queue), STAYING,
      "with --guard: start each tesseract only when there is room (default: true)", SCOPE_VARIABLE},
 

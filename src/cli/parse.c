@@ -182,6 +182,7 @@ static int fill_settings(const char **given, Invocation *invocation, Error *erro
     settings->sources.root = "";
     settings->choices.policy.guard = invocation->command->id == COMMAND_EXEC;
     settings->choices.policy.gate = true;
+    settings->choices.policy.shared_server = true;
     settings->choices.version.value = TIKA_NEWEST;
     settings->daemon.ocr_queue = true;
     settings->choices.policy.external_bytes = UNLIMITED;

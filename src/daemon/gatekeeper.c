@@ -28,7 +28,8 @@
 enum {
     LEAST_WIDTH = 4,
     TMPFS_DIVISOR = 64, /* of the limit, for files that are memory: a third of what the trip line leaves */
-    TIKA_TASK_TIMEOUT_MS = 300000,
+    TIKA_3_TIMEOUT_MS = 300000,
+    TIKA_4_TIMEOUT_MS = 3600000,
     CHECK_MS = 5000,
     SILENT_CHECKS = 3, /* a slow disk may hold the gate up for a while */
     RESTART_GAP_MS = 100,
@@ -119,8 +120,11 @@ void gatekeeper_configure(Gatekeeper *keeper, Setup *setup, const Plan *plan, Sh
         .mode = shape.mode,
         .clients = MODES[shape.mode].has_pool ? shape.num_clients : 0,
         .width = width_for(plan),
-        .timeout_ms = setup->config.task_timeout_ms ?: TIKA_TASK_TIMEOUT_MS,
+        .timeout_ms = setup->config.task_timeout_ms
+                          ?: MODES[shape.mode].has_pool ? TIKA_4_TIMEOUT_MS
+                                                        : TIKA_3_TIMEOUT_MS,
         .longest_wait_ms = setup->config.client_wait_ms,
+        .keeps_fork_warm = MODES[shape.mode].has_pool && !setup->config.idle_ms,
     };
     orders->tmpfs_bytes = plan->memory_bytes / TMPFS_DIVISOR;
 }

@@ -18,18 +18,32 @@ enum {
     SCARCE_READ_BYTES = 2048,
 };
 
-void client_accept(Gate *gate, int fd, const SocketAddress *peer) {
+static GateRequest *request_new(Gate *gate) {
     GateRequest *request = memory_new(sizeof *request);
-    request->client = sockets_add(&gate->sockets, fd, request);
-    if (!request->client) {
-        free(request);
-        return;
-    }
-    request->peer = *peer;
     request->active_ms = gate->now_ms;
     message_begin_request(&request->question);
     TAILQ_INSERT_TAIL(&gate->all, request, of_all);
     gate->connections++;
+    return request;
+}
+
+void client_accept(Gate *gate, int fd, const SocketAddress *peer) {
+    GateRequest *request = request_new(gate);
+    request->peer = *peer;
+    request->client = sockets_add(&gate->sockets, fd, request);
+    if (!request->client)
+        request_free(gate, request);
+}
+
+GateRequest *request_for_warming(Gate *gate) {
+    static const char BYTES[] = "PUT /tika HTTP/1.1\r\nHost: localhost\r\nUser-Agent: tika-sizer\r\n"
+                                "Content-Type: text/plain\r\nContent-Length: 4\r\n\r\nwarm";
+    GateRequest *request = request_new(gate);
+    request->job.kind = KIND_ONCE;
+    gate->scratch.length = 0;
+    message_read(&request->question, BYTES, strlen(BYTES), &gate->scratch);
+    spool_add(&gate->store, &request->upload, &gate->scratch);
+    return request;
 }
 
 static void forget_request(Gate *gate, GateRequest *request) {
@@ -76,7 +90,7 @@ static void note_progress(const Gate *gate, GateRequest *request, uint64_t bytes
 }
 
 static void begin_answering(Gate *gate, GateRequest *request, unsigned status) {
-    if (status - FIRST_STATUS < STATUS_COUNT)
+    if (request->client && status - FIRST_STATUS < STATUS_COUNT)
         gate->counts->answers[status - FIRST_STATUS]++;
     spool_free(&gate->store, &request->upload);
     request->active_ms = gate->now_ms;
@@ -137,7 +151,7 @@ static Kind kind_of(const Message *question) {
     const char *endpoint = strsep(&rest, "/");
     if (str_lists("tika rmeta meta unpack detect", " ", endpoint))
         return KIND_PARSE;
-    return str_equal(endpoint, "pipes") ? KIND_PIPES : str_equal(endpoint, "language") ? KIND_QUERY : KIND_OTHER;
+    return str_equal(endpoint, "pipes") ? KIND_ONCE : str_equal(endpoint, "language") ? KIND_QUERY : KIND_OTHER;
 }
 
 static void take_head(Gate *gate, GateRequest *request) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/loop.h"
 #include "base/quantity.h"
 #include "files/jvm_events.h"
 #include "gate/fate.h"
@@ -19,6 +20,8 @@ enum {
     PULSE_MS = 500,        /* Tika 3 writes its status file a tenth of a second after an error */
     FAILED_JVM_MS = 15000, /* the guard ends a JVM that has thrown OutOfMemoryError sooner */
     DELAY_DIVISOR = 10,
+    WARM_MS = 45000, /* a separate fork exits when it has been idle for a minute */
+    COLD_MS = 250,
 };
 
 void loss_take_jvm_events(Gate *gate) {
@@ -58,7 +61,7 @@ bool loss_is_in_progress(Gate *gate) {
     bool any_is_lost = false;
     const GateRequest *request = NULL;
     TAILQ_FOREACH(request, &gate->turns, of_phase)
-    any_is_lost |= request->phase == PHASE_JUDGING && is_lost(request);
+    any_is_lost |= request->phase == PHASE_JUDGING ? is_lost(request) : request->job.run.is_untrusted;
     return gate->failed_jvm || (any_is_lost && gate_has_shared_jvm(gate));
 }
 
@@ -77,7 +80,7 @@ static bool tika_says(const GateRequest *request, const char *status) {
 static bool was_turned_away(const Gate *gate, const GateRequest *request) {
     if (status_of(request) == HTTP_STATUS_NOT_FOUND)
         return gate->up_since_ms && gate->now_ms < gate->up_since_ms + READY_MS && !request->upload.has_gaps &&
-               request->client && !request->job.run.is_passed_on;
+               !request->job.run.is_passed_on;
     return status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE && !gate->orders.serving.clients &&
            !strstr(message_body(&request->answer), "\"status\"") && can_run_again(request) &&
            gate->now_ms < (request->job.refused_ms ?: gate->now_ms) + LONGEST_OUTAGE_MS;
@@ -194,38 +197,59 @@ void loss_judge(Gate *gate, GateRequest *request) {
     fail(gate, request, failure_words(reason));
 }
 
-/* A fork that has failed a request of its own has spoilt no other's answer. */
-static void account_for_full_heap(Gate *gate, const GateRequest *request) {
+/* A fork of its own that has failed a request has spoilt no other's answer. A shared one is about to end: until its
+ * other requests have too, a new one would only have Tika start a fork that it then kills. */
+static void take_failed_fork(Gate *gate, const GateRequest *request) {
     GateRequest *other = NULL;
-    TAILQ_FOREACH(other, &gate->turns, of_phase)
-    if (other != request && other->job.run.full_heaps)
-        other->job.run.full_heaps--;
+    TAILQ_FOREACH(other, &gate->turns, of_phase) {
+        if (other == request)
+            continue;
+        if (gate_has_shared_jvm(gate))
+            other->job.run.is_untrusted = true;
+        else if (request->job.run.full_heaps && other->job.run.full_heaps)
+            other->job.run.full_heaps--;
+    }
+}
+
+/* Tika 4's parent holds every result at once, and answers 500 when its heap runs out. At a document's deadline it
+ * answers 200 with what it has, and scanned pages may have spent that time waiting for those of another. */
+static bool may_do_better_alone(const Gate *gate, const GateRequest *request) {
+    const Run *run = &request->job.run;
+    bool was_late = run->delayed_ms && run->ended_ms - run->began_ms >= gate->orders.serving.timeout_ms;
+    return run->had_company && can_run_again(request) &&
+           (was_late || status_of(request) == HTTP_STATUS_INTERNAL_SERVER_ERROR);
 }
 
 static void conclude_parse(Gate *gate, GateRequest *request) {
-    Run *run = &request->job.run;
+    bool is_tika_4 = gate->orders.serving.clients;
     loss_take_jvm_events(gate); /* a JVM writes its line before it throws the error */
-    run->is_untrusted = !gate->orders.serving.clients && ends_with_error(&request->answer);
-    if (run->full_heaps && !gate_has_shared_jvm(gate) && status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE)
-        account_for_full_heap(gate, request);
-
-    /* Tika 4's parent holds every result at once, and tells nobody when its heap runs out. */
-    if (status_of(request) == HTTP_STATUS_INTERNAL_SERVER_ERROR && gate->orders.serving.clients && run->had_company &&
-        can_run_again(request)) {
+    request->job.run.is_untrusted |= !is_tika_4 && ends_with_error(&request->answer);
+    if (is_tika_4 && status_of(request) == HTTP_STATUS_SERVICE_UNAVAILABLE)
+        take_failed_fork(gate, request);
+    if (is_tika_4 && may_do_better_alone(gate, request))
         run_again(gate, request, true);
-        return;
-    }
-    loss_judge(gate, request);
+    else
+        loss_judge(gate, request);
+}
+
+/* A shared fork never exits for being idle. Where no fork can start, the tries are as few as for keeping one. */
+static uint64_t warm_until_ms(const Gate *gate, const GateRequest *request) {
+    unsigned status = status_of(request);
+    if (!status || (status == HTTP_STATUS_SERVICE_UNAVAILABLE && request->job.number) || was_turned_away(gate, request))
+        return gate->now_ms + COLD_MS;
+    return gate_has_shared_jvm(gate) && status == HTTP_STATUS_OK ? NEVER : gate->now_ms + WARM_MS;
 }
 
 void loss_conclude(Gate *gate, GateRequest *request) {
     Job *job = &request->job;
     job->run.ended_ms = gate->now_ms;
-    if (!job->run.has_connected) {
+    if (request_takes_turn(request))
+        gate->warm_until_ms = warm_until_ms(gate, request);
+    if (!job->run.has_connected && request->client) {
         take_refused_connection(gate, request);
         return;
     }
-    if (was_turned_away(gate, request)) {
+    if (!job->run.has_connected || was_turned_away(gate, request)) {
         job->refused_ms = job->refused_ms ?: gate->now_ms;
         hold(gate, request);
         return;

@@ -14,8 +14,9 @@ typedef struct {
     Mode mode;
     uint64_t clients;         /* how many it parses at once; 0 where it takes any number */
     uint64_t width;           /* then, how many of like size may begin together */
-    uint64_t timeout_ms;      /* Tika 3's, for a document */
+    uint64_t timeout_ms;      /* for a whole document */
     uint64_t longest_wait_ms; /* a maxWaitForClientMillis of the user's, or 0 */
+    bool keeps_fork_warm;
 } Serving;
 
 typedef struct {

@@ -25,7 +25,7 @@ typedef enum {
 
 typedef enum {
     KIND_PARSE, /* takes a turn, and can be sent twice */
-    KIND_PIPES, /* takes a turn, and may have effects */
+    KIND_ONCE,  /* takes a turn, and is never sent twice */
     KIND_QUERY, /* parses nothing, and can be sent twice */
     KIND_OTHER,
 } Kind;
@@ -42,7 +42,7 @@ typedef struct {
     bool upload_failed; /* Tika has stopped reading, and may have answered */
     bool had_company;
     bool is_passed_on; /* the client has some of the answer */
-    bool is_untrusted; /* Tika 3 was shutting down, which kills its tesseracts first */
+    bool is_untrusted; /* its JVM may have been shutting down, which kills its tesseracts first */
 } Run;
 
 /* What lasts from a request's first byte to its answer's last. */
@@ -61,7 +61,7 @@ typedef struct {
 /* A client's connection, and its present request. */
 typedef struct GateRequest {
     Phase phase;
-    Socket *client; /* NULL once it has gone */
+    Socket *client; /* NULL once it has gone, and for a request of the gate's own */
     SocketAddress peer;
     uint64_t active_ms;  /* when the client last sent or took a byte */
     uint64_t stalled_ms; /* for how long it has kept others from their turn, less a credit for the bytes it has moved */
@@ -106,7 +106,8 @@ typedef struct {
     uint64_t up_since_ms;   /* 0 once it has shown that it is ready */
     uint64_t retry_ms;      /* nothing is sent to it before */
     uint64_t pages_waited_ms;
-    pid_t failed_jvm; /* one that serves every request, and has run out of heap */
+    uint64_t warm_until_ms; /* after which it may have no fork */
+    pid_t failed_jvm;       /* one that serves every request, and has run out of heap */
     uint64_t failed_jvm_busy_ms;
     int status_file; /* of Tika 3's server */
     Socket *spare[MAX_SPARE_CONNECTIONS];
@@ -122,7 +123,7 @@ typedef struct {
 } Gate;
 
 static inline bool request_takes_turn(const GateRequest *request) {
-    return request->job.kind == KIND_PARSE || request->job.kind == KIND_PIPES;
+    return request->job.kind == KIND_PARSE || request->job.kind == KIND_ONCE;
 }
 
 static inline bool request_is_tunnel(const GateRequest *request) {
@@ -142,6 +143,9 @@ static inline bool gate_keeps_alive(const Gate *gate, const GateRequest *request
 /* client.c: the client's side. */
 
 void client_accept(Gate *gate, int fd, const SocketAddress *peer);
+
+/* A word for Tika to parse, so that it starts a fork or keeps the one that it has. Nobody gets the answer. */
+GateRequest *request_for_warming(Gate *gate);
 
 /* Moves some bytes. Returns whether it may be able to move more. */
 bool client_step(Gate *gate, GateRequest *request);
@@ -165,6 +169,9 @@ void request_set_phase(Gate *gate, GateRequest *request, Phase phase);
 
 /* The next that may be sent to Tika now, or NULL. */
 GateRequest *line_next(Gate *gate);
+
+/* When that will be a request for warming, unless another comes first. */
+uint64_t line_warming_ms(const Gate *gate);
 void line_check_time(Gate *gate, GateRequest *request);
 
 /* run.c: Tika's side. */

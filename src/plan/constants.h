@@ -75,6 +75,10 @@
 /* One tesseract on a colour A4 page at 300 dpi, and 70% more for denser pages. */
 #define OCR_BYTES (256 * MIB)
 
+/* Of the limit, for each client of a shared fork: an ordinary document's heap and a tesseract, rounded down so that
+ * 1000Mi has two clients. */
+#define SHARING_CLIENT_BYTES (500 * MIB)
+
 /* The gate with a thousand requests waiting. tests/bench/gate_cost.py measures it. */
 #define GATE_BYTES (16 * MIB)
 

@@ -23,7 +23,7 @@ uint64_t cores_wanted(Shape shape) {
 Troubles troubles_of_plan(const Request *request, const Plan *plan) {
     bool elastic = plan->elastic;
     /* Elastic heaps need not all fit at once, so what counts is ordinary use, and what one document can take. */
-    bool fits = plan->fits || (elastic && elastic_ordinary_bytes(&request->policy, plan->shape) <= plan->trip_bytes);
+    bool fits = plan->fits || (elastic && elastic_ordinary_bytes(&request->policy, plan->sized) <= plan->trip_bytes);
     /* An elastic plan keeps unaided Tika's count in each pool on purpose. */
     bool count_is_tikas = elastic && plan->bound_by != BOUND_BY_USER && plan->shape.num_clients > 1;
 
@@ -32,7 +32,7 @@ Troubles troubles_of_plan(const Request *request, const Plan *plan) {
         troubles |= TROUBLE_OVERCOMMIT;
     if ((fits || (heap_is_users(request) && !elastic)) && plan_client_ceiling_bytes(plan) < least_heap_bytes(request))
         troubles |= TROUBLE_SMALL_HEAP;
-    if (!count_is_tikas && cores_wanted(plan->shape) > plan->cores)
+    if (!count_is_tikas && cores_wanted(plan->sized) > plan->cores)
         troubles |= TROUBLE_CORES;
     return troubles;
 }
@@ -117,6 +117,7 @@ static bool granted(Wish *wish, uint64_t memory_mib) {
 
 uint64_t smallest_memory_bytes(const Request *request, uint64_t num_clients, uint64_t client_heap_bytes) {
     Wish wish = {*request, num_clients, client_heap_bytes};
+    wish.request.policy.shared_server = false; /* each is to have a heap of its own */
     uint64_t low_mib = 1;
     uint64_t high_mib = MAX_BYTES / MIB;
     if (!granted(&wish, high_mib))

@@ -70,3 +70,9 @@ bool shape_equal(Shape a, Shape b) {
     return a.mode == b.mode && a.pools == b.pools && a.num_clients == b.num_clients &&
            a.parent_heap_bytes == b.parent_heap_bytes;
 }
+
+Shape shape_to_size(const Policy *policy, Shape shape) {
+    if (!policy->gate || policy->fixed_heaps || shape.mode != MODE_SHARED || shape.pools > 1)
+        return shape;
+    return (Shape){.mode = MODE_PER_CLIENT, .pools = 1, .num_clients = 1, .parent_heap_bytes = shape.parent_heap_bytes};
+}

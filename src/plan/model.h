@@ -116,6 +116,7 @@ typedef struct {
     Reserve reserve;
     bool guard;
     bool gate;
+    bool shared_server; /* the plan may choose that mode */
     bool fixed_heaps;
 } Policy;
 
@@ -191,6 +192,7 @@ typedef struct {
     uint64_t trip_bytes; /* 0 without the guard */
 
     /* What plan_account() derives from the above. */
+    Shape sized; /* see shape_to_size() */
     uint64_t forks;
     Budget budget;
     bool fits;
@@ -218,3 +220,7 @@ uint64_t cores_beside_parent(uint64_t cores);
 uint64_t shape_clients(Shape shape);
 uint64_t shape_forks(Shape shape);
 bool shape_equal(Shape a, Shape b);
+
+/* Behind the gate, a document that its neighbours in a shared fork leave too little runs again alone. So such a fork
+ * needs only the memory and the cores of a fork with one client. Any other shape is sized as it is. */
+Shape shape_to_size(const Policy *policy, Shape shape);

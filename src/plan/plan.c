@@ -13,18 +13,19 @@ static bool is_elastic(const Request *request) {
 
 void plan_account(Plan *plan, const Policy *policy) {
     plan->forks = shape_forks(plan->shape);
-    plan->budget = budget_new(plan->memory_bytes, policy, shape_clients(plan->shape));
+    plan->sized = shape_to_size(policy, plan->shape);
+    plan->budget = budget_new(plan->memory_bytes, policy, shape_clients(plan->sized));
     budget_add_parent(&plan->budget, plan->shape.mode, plan->shape.parent_heap_bytes);
     budget_add_forks(&plan->budget, plan->forks, plan->fork_heap_bytes);
     plan->fits = budget_fits(&plan->budget);
 }
 
 uint64_t plan_client_heap_bytes(const Plan *plan) {
-    return plan->fork_heap_bytes / (plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1);
+    return plan->fork_heap_bytes / (plan->sized.mode == MODE_SHARED ? plan->sized.num_clients : 1);
 }
 
 uint64_t plan_client_ceiling_bytes(const Plan *plan) {
-    return plan->fork_ceiling_bytes / (plan->shape.mode == MODE_SHARED ? plan->shape.num_clients : 1);
+    return plan->fork_ceiling_bytes / (plan->sized.mode == MODE_SHARED ? plan->sized.num_clients : 1);
 }
 
 bool plan_stretches(const Plan *plan) {
@@ -150,7 +151,7 @@ static void reconcile_options(const Request *request, Plan *plan) {
 Plan plan_for_shape(const Request *request, Shape shape) {
     const Policy *policy = &request->policy;
     Plan plan = plan_begin(request);
-    plan.shape = shape;
+    plan.shape = shape_to_size(policy, shape);
     plan.bound_by = BOUND_BY_USER;
     plan.trip_bytes = policy->guard ? budget_trip_bytes(plan.memory_bytes) : 0;
     if (policy->guard && request->limits.of[MEMORY].state != LIMIT_SET)
@@ -169,6 +170,7 @@ Plan plan_for_shape(const Request *request, Shape shape) {
     if (request->workload.cache_follows_heap && plan.fork_ceiling_bytes > plan.fork_heap_bytes)
         plan.fork_cache_bytes = plan.fork_heap_bytes / CACHE_HEAP_DIVISOR;
     payload_set_limits(request, &plan);
+    plan.shape = shape;
     plan_account(&plan, policy);
     plan.fits = plan.fits && has_floor;
     return plan;
@@ -272,6 +274,35 @@ static void match_unaided(const Request *request, Shape *shape, BoundBy *bound_b
     }
 }
 
+/* Separate forks would each warm up by themselves, and split a small heap. */
+static bool takes_shared_fork(const Request *request, Shape separate) {
+    const Policy *policy = &request->policy;
+    bool is_ours_to_choose = separate.mode == MODE_PER_CLIENT && policy->shared_server && separate.num_clients == 1;
+    return policy->gate && is_elastic(request) && separate.pools == 1 &&
+           (separate.mode == MODE_SHARED || is_ours_to_choose);
+}
+
+uint64_t plan_sharing_bytes(const Policy *policy, uint64_t num_clients) {
+    return num_clients * (SHARING_CLIENT_BYTES + excess_u64(policy->external_bytes, OCR_BYTES));
+}
+
+/* It has the heaps of a plan with one fork, and a client for each CPU that memory allows. */
+static Plan plan_shared_fork(const Request *request) {
+    const Policy *policy = &request->policy;
+    Shape shape = {.mode = MODE_PER_CLIENT, .pools = 1, .num_clients = 1};
+    if (!memory_allows(request, &shape))
+        settle_for_less(request, &shape);
+    Plan amounts = plan_begin(request);
+    uint64_t by_cpu = max_u64(amounts.cores / (policy->cpus_per_fork ?: 1), 1);
+    uint64_t by_memory = max_u64(amounts.memory_bytes / plan_sharing_bytes(policy, 1), 1);
+    shape.mode = MODE_SHARED;
+    shape.num_clients = min_u64(min_u64(by_cpu, by_memory), policy->max_clients ?: MAX_CLIENTS);
+    Plan plan = plan_for_shape(request, shape);
+    if (shape.num_clients == min_u64(by_cpu, by_memory))
+        plan.bound_by = by_cpu <= by_memory ? BOUND_BY_CPU : BOUND_BY_MEMORY;
+    return plan;
+}
+
 Plan plan_make(const Request *request) {
     const Policy *policy = &request->policy;
     Shape shape = {.mode = request->workload.mode, .pools = request->workload.pools};
@@ -296,6 +327,8 @@ Plan plan_make(const Request *request) {
         bound_by = BOUND_BY_MEMORY;
     }
 
+    if (!fixed && takes_shared_fork(request, shape))
+        return plan_shared_fork(request);
     if (is_elastic(request) && !fixed && MODES[shape.mode].has_pool)
         match_unaided(request, &shape, &bound_by);
 

@@ -35,3 +35,10 @@ uint64_t plan_memory_bytes(const Request *request);
 
 /* What Tika 3's watchdog is budgeted, though it inherits the server's heap. */
 uint64_t watchdog_heap_bytes(const Workload *workload);
+
+/* The limit at which a shared fork behind the gate has this many clients. */
+uint64_t plan_sharing_bytes(const Policy *policy, uint64_t num_clients);
+
+static inline bool plan_shares_behind_gate(const Plan *plan) {
+    return plan->shape.mode != plan->sized.mode;
+}

@@ -236,7 +236,8 @@ uint64_t live_fork_heap_bytes(const LiveTika *tika, uint64_t ceiling_bytes) {
 
 Budget live_budget(const LiveTika *tika, const Request *request) {
     uint64_t forks = shape_forks(tika->shape);
-    Budget budget = budget_new(plan_memory_bytes(request), &request->policy, shape_clients(tika->shape));
+    Budget budget = budget_new(plan_memory_bytes(request), &request->policy,
+                               shape_clients(shape_to_size(&request->policy, tika->shape)));
     budget_add_parent(&budget, tika->shape.mode, live_parent_heap_bytes(tika, request));
     for (size_t i = 0; i < tika->fork_count; i++)
         budget_add_forks(&budget, 1, live_fork_heap_bytes(tika, tika->forks[i].heap_bytes));

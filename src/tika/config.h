@@ -29,6 +29,7 @@ typedef struct {
     struct stat file; /* zeros without a file */
     Workload workload;
     bool allow_pipes;
+    bool sets_mode;            /* it has pipes.useSharedServer */
     bool both_pools;           /* the endpoints need the sync pool and the async one */
     Strings jvm_args;          /* forkedJvmArgs as written, less what was discarded */
     Strings resolved_jvm_args; /* the same, with the placeholders resolved that bear on size */
@@ -41,7 +42,7 @@ typedef struct {
     bool hides_address;      /* its host or port is a placeholder that is not set here, or is wrong */
     bool serves_tls;
     uint64_t metrics_port;
-    uint64_t task_timeout_ms; /* Tika 3's taskTimeoutMillis */
+    uint64_t task_timeout_ms; /* Tika 3's taskTimeoutMillis, or Tika 4's totalTaskTimeoutMillis */
     uint64_t client_wait_ms;  /* pipes.maxWaitForClientMillis */
     uint64_t idle_ms;         /* pipes.socketTimeoutMillis, after which a fork without work exits */
 

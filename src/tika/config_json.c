@@ -252,6 +252,7 @@ static int read_sections(const Section *pipes, const Section *server, const Conf
     bool shared = false;
     int r = read_boolean(pipes, "useSharedServer", &shared, error);
     workload->mode = shared ? MODE_SHARED : MODE_PER_CLIENT;
+    config->sets_mode = member(pipes->object, "useSharedServer");
     if (r == 0 && !source->override)
         r = read_number(pipes, "numClients", MAX_CLIENTS, &workload->num_clients, error);
     if (r == 0)
@@ -276,6 +277,10 @@ int config_read_json(Text *text, const ConfigSource *source, TikaConfig *config,
         return r;
 
     read_ocr(document, source->env, config);
+    Section limits = {.object = member(member(document, "parse-context"), "timeout-limits"),
+                      .env = source->env,
+                      .name = "timeout-limits"};
+    read_number(&limits, "totalTaskTimeoutMillis", INT64_MAX, &config->task_timeout_ms, &(Error){0});
     size_t read_length = (size_t)(strrchr(text->data, '}') - text->data); /* Tika stops at the closing brace */
     if (source->version == TIKA_4_0)
         judge_for_4_0(&server, memcmp(text->data, with_comments, read_length) != 0, config);
@@ -296,6 +301,8 @@ Text config_render(const TikaConfig *config, const Plan *plan, const Strings *jv
     object_made(document, "server"); /* the server refuses a -c file without it */
     json_t *pipes = object_made(document, "pipes");
     json_object_set_new(pipes, "numClients", json_unsigned(plan->shape.num_clients));
+    if (plan->shape.mode != workload->mode)
+        json_object_set_new(pipes, "useSharedServer", json_true());
     json_object_set_new(pipes, "forkedJvmArgs", strings_to_json(jvm_args));
     if (workload->has_payload_limits && !workload->max_payload_bytes)
         json_object_set_new(pipes, "maxIpcPayloadBytes", json_unsigned(plan->max_payload_bytes));

@@ -104,7 +104,8 @@ static bool overridden(Override override, bool configured) {
     return override == OVERRIDE_NONE ? configured : override == OVERRIDE_ON;
 }
 
-static void count_pools(const Setup *setup, Workload *workload) {
+static void count_pools(const Setup *setup, Request *request) {
+    Workload *workload = &request->workload;
     const TikaConfig *config = &setup->config;
     Overrides overrides = setup->overrides;
     if (!MODES[workload->mode].has_pool) {
@@ -114,8 +115,10 @@ static void count_pools(const Setup *setup, Workload *workload) {
     }
     if (!TIKAS[setup->choices.version.value].has_server_settings)
         overrides = (Overrides){0};
-    bool both =
-        overridden(overrides.allow_pipes, config->allow_pipes) && overridden(overrides.both_pools, config->both_pools);
+    bool allows_pipes = overridden(overrides.allow_pipes, config->allow_pipes);
+    bool both = allows_pipes && overridden(overrides.both_pools, config->both_pools);
+    /* The gate cannot run a request of /pipes again. */
+    request->policy.shared_server &= !allows_pipes && !config->sets_mode;
     workload->pools = setup->choices.pools ?: both ? 2 : 1;
 }
 
@@ -166,7 +169,7 @@ Request setup_wishes(const Setup *setup) {
         request.policy.external_bytes =
             (may_run_ocr(setup) && choices->ocr.value) || implies_ocr(setup) ? OCR_BYTES : 0;
     request.policy.gate &= request.policy.guard;
-    count_pools(setup, &request.workload);
+    count_pools(setup, &request);
     take_jvm_options(setup, &request);
     return request;
 }

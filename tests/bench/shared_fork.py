@@ -30,7 +30,8 @@ def answer(server, path):
     fields = {(at, key): value for at, part in enumerate(parts) for key, value in part.items() if key != TIME}
     # A stack trace names the classes that differ between the modes.
     return {"status": reply.status} | {
-        key: str(value).partition("\n")[0] if "exception" in key[1] else value for key, value in fields.items()
+        key: str(value).partition("\n")[0] if "exception" in key[1] else value
+        for key, value in fields.items()
     }
 
 
@@ -50,7 +51,9 @@ def main():
     options = parser.parse_args()
     trial.need_tika4()
     paths = sorted(path for path in options.documents.rglob("*") if path.is_file())
-    with trial.serve(GUARDED, CONTAINER, limits=[*CONTAINER.options, "--shared-server=false"], ocr=False) as alone:
+    with trial.serve(
+        GUARDED, CONTAINER, limits=[*CONTAINER.options, "--shared-server=false"], ocr=False
+    ) as alone:
         first, second = answers(alone, paths), answers(alone, paths)
     unsteady = {path: differing(first[path], second[path]) for path in paths}
 
@@ -63,7 +66,11 @@ def main():
             order = random.Random(number).sample(paths, len(paths)) if number % 2 == 0 else sorted(paths * 4)
             with ThreadPoolExecutor(AT_ONCE) as senders:
                 got = zip(order, senders.map(functools.partial(answer, shared), order), strict=True)
-                wrong = [(path, keys) for path, each in got if (keys := differing(first[path], each) - unsteady[path])]
+                wrong = [
+                    (path, keys)
+                    for path, each in got
+                    if (keys := differing(first[path], each) - unsteady[path])
+                ]
             counts = (sum(len(each[path]) for path in order) for each in (first, unsteady))
             trial.print_row(number + 1, len(order), *counts, len(wrong))
             misses += [f"{path.name} differs in {sorted(map(str, keys))[:4]}" for path, keys in wrong]

@@ -1,5 +1,6 @@
 """Where the gate listens, where Tika goes, and when there is no gate. A small JVM stands in for Tika."""
 
+import json
 import socket
 import subprocess
 
@@ -141,4 +142,5 @@ def test_the_plan_counts_the_gate():
 @pytest.mark.parametrize("has_gate", [True, False])
 def test_tikas_limit_for_inline_uploads_is_lowered_only_without_the_gate(out, has_gate):
     with Gated(out, f"--gate={str(has_gate).lower()}", serves=False):
-        assert ("maxInlineBytes" in (out / "tika-config.json").read_text()) != has_gate
+        pipes = json.loads((out / "tika-config.json").read_text())["pipes"]
+        assert (pipes["maxInlineBytes"] == 10 * MIB) == has_gate

@@ -157,6 +157,23 @@ class TestNaming:
             assert not any(secret in told for secret in (*secrets.values(), "private"))
 
 
+class TestWarming:
+    def test_tika_4_is_sent_a_word_at_its_start_and_after_a_loss_and_that_is_not_counted(self, out):
+        with Gated(out) as gate:
+            wait_for(lambda: gate.tika.warmings, "the first word")
+            assert gate.put(b"oom").status == 503
+            wait_for(lambda: gate.tika.warmings == 2, "the second")
+            assert 'requests_total{code="200"} 0' in gate.metrics()
+
+    @pytest.mark.parametrize("tika_3", [False, True])
+    def test_tika_3_is_not_and_nor_is_a_tika_whose_user_has_chosen_its_idle_time(self, out, config, tika_3):
+        options = TIKA_3 if tika_3 else config({"server": {}, "pipes": {"socketTimeoutMillis": 5000}})
+        with Gated(out, *options) as gate:
+            assert gate.put(b"words").status == 200
+            sizer.run("drain", "--output-dir", out, "--delay", 2)
+            assert gate.tika.warmings == 0
+
+
 class TestDraining:
     def test_drain_waits_for_a_request_that_is_still_being_uploaded(self, out):
         with Gated(out) as gate:

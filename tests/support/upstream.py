@@ -61,6 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
         for piece in self._pieces():
             digest.update(piece)
             length, start = length + len(piece), start + piece[: KEPT_BYTES - len(start)]
+        if start == b"warm":
+            self.server.warmings += 1
+            return self._answer(200, b"")
         arrival = Arrival(self.requestline, dict(self.headers), start)
         with self.server.running(arrival, self.connection):
             match start.split():
@@ -101,13 +104,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Upstream(ThreadingHTTPServer):
-    """Serves on loopback while entered. `arrivals` lists the requests that have come whole."""
+    """Serves on loopback while entered. `arrivals` lists the requests of clients that have come whole."""
 
     request_queue_size = 256
 
     def __init__(self, port):
         super().__init__(("127.0.0.1", port), _Handler)
         self.arrivals = []
+        self.warmings = 0
         self.released = threading.Event()
         self._running = {}
         self._lock = threading.Lock()

@@ -9,9 +9,9 @@ from tika import clients
 from tika.gate_checks import assert_alike, assert_keeps_the_promise, both_sides, reasons_in, start
 
 MODES = {
-    "one-fork": {},
+    "one-fork": {"numClients": 1},
     "two-forks": {"numClients": 2},
-    "shared": {"numClients": 2, "useSharedServer": True},
+    "shared": {},
 }
 
 

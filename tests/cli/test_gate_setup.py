@@ -144,3 +144,11 @@ def test_tikas_limit_for_inline_uploads_is_lowered_only_without_the_gate(out, ha
     with Gated(out, f"--gate={str(has_gate).lower()}", serves=False):
         pipes = json.loads((out / "tika-config.json").read_text())["pipes"]
         assert (pipes["maxInlineBytes"] == 10 * MIB) == has_gate
+
+
+def test_metrics_that_cannot_be_served_leave_a_finding_and_tika_starts(out):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        address = f"127.0.0.1:{other.getsockname()[1]}"
+        with Gated(out, "--listen", address) as gate:
+            assert address in finding(sizer.status(out), "listen-failed")["message"]
+            assert_relays(gate)

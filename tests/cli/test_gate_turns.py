@@ -147,6 +147,12 @@ class TestNaming:
         [failed] = gate.failed(1)
         assert (failed.get("name"), failed["path"]) == (name, "/tika")
 
+    def test_status_reset_forgets_it(self, gate, out):
+        gate.put(b"oom")
+        gate.failed(1)
+        sizer.run("status", "--reset", "--output-dir", out, status=None)
+        assert sizer.status(out)["failed_documents"] == []
+
     def test_a_forms_name_stays_text_and_no_secret_is_told(self, gate, out):
         form = b'oom \r\nContent-Disposition: filename="\x1b[2J\x07\xc2\x9b\xff\\"%n.pdf"\r\n\r\nprivate'
         secrets = {"Authorization": "Basic c2VjcmV0", "Password": "hunter2"}

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support import guard, manual, metrics, sizer
+from support.nginx import is_listening
 from support.project import MIB, ROOT, SIZER, STATIC, require, wait_for
 from support.sizer import Watch, refusal, run
 from support.tika_server import free_port
@@ -104,7 +105,7 @@ def test_an_idle_client_is_dropped(watch, port):
 
 def test_a_port_in_use_is_an_error_before_anything_is_written(watch, port, tmp_path):
     told = refusal("watch", "--output-dir", tmp_path / "other", "--listen", f"127.0.0.1:{port}", status=1)
-    assert f"--listen 127.0.0.1:{port}: cannot listen there: Address already in use" in told
+    assert f"--listen: cannot listen on 127.0.0.1:{port}: Address already in use" in told
     assert not (tmp_path / "other").exists()
 
 
@@ -131,10 +132,17 @@ def test_beside_exec_a_listener_that_only_reads_gives_the_daemons_metrics_and_sa
 
 
 @pytest.mark.release_build
-def test_the_static_program_prints_the_metrics_and_does_not_listen(watch, out, port):
+def test_the_static_program_prints_the_metrics_and_serves_them(watch, out):
     assert metrics.samples(sizer.run("metrics", "--output-dir", out, program=STATIC).stdout)["up"] == 1
-    options = ("--output-dir", out, "--listen", f"127.0.0.1:{port}")
-    assert "has no --listen" in refusal("metrics", *options, program=STATIC)
+    port = free_port()
+    with subprocess.Popen(
+        [STATIC, "metrics", "--output-dir", out, "--listen", f"127.0.0.1:{port}"]
+    ) as server:
+        try:
+            wait_for(lambda: is_listening(port), "the port")
+            assert metrics.scrape(port)["up"] == 1
+        finally:
+            server.terminate()
 
 
 @pytest.mark.release_build

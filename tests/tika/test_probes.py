@@ -13,7 +13,8 @@ def test_health_and_drain(deployment, isolation):
     assert_drains(server, isolation)
 
 
-def test_the_demonstration_brings_a_scan_back_whole():
-    printed = subprocess.check_output([ROOT / "scripts/demo"], env=sizer.environment(), text=True)
+def test_the_demonstration_brings_a_scan_back_whole_and_names_a_bad_page():
+    printed = subprocess.check_output([ROOT / "scripts/demo"], env=sizer.environment(sizer.GATED), text=True)
     assert "Her cargo is in the ledger." in printed and "the guard is on" in printed
     assert "OCR       0 running, 0 waiting" in printed
+    assert "huge.html: the document needs more" in printed and "(503)" in printed

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "cli/run.h"
 #include "daemon/daemon.h"
 #include "daemon/private_dir.h"
@@ -26,12 +28,36 @@ static int reap(pid_t command) {
     return result;
 }
 
-static int serve_as_init(pid_t command, const sigset_t *signals) {
+/* Tika drops its requests on SIGTERM, and Docker has no hook before a stop. So a child passes that signal on once they
+ * have finished. Returns whether it has started. */
+static bool stop_after_drain(const Settings *settings, pid_t command) {
+    pid_t child = fork();
+    if (child != 0)
+        return child > 0;
+    Settings drain = *settings;
+    Error error = {0};
+    char *found = NULL;
+    if (!drain.daemon.output_dir && private_dir_find(0, &found, &error) == 0)
+        drain.daemon.output_dir = found;
+    drain.closes_port = true;
+    if (command_drain(&drain, &error) < 0)
+        log_line(LOG_WARNING, "stopping Tika while it is still at work");
+    kill(command, SIGTERM);
+    _exit(0);
+}
+
+static int serve_as_init(const Settings *settings, pid_t command, const sigset_t *signals) {
     int status = -1;
+    bool drains = false;
     while (status < 0) {
         siginfo_t signal = {0};
         /* What a terminal sends has reached the command too. */
-        if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
+        bool passes_on = sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL;
+        if (passes_on && signal.si_signo == SIGTERM && !drains) {
+            drains = stop_after_drain(settings, command);
+            passes_on = !drains;
+        }
+        if (passes_on)
             kill(command, signal.si_signo);
         status = reap(command);
     }
@@ -43,7 +69,7 @@ static int serve_as_init(pid_t command, const sigset_t *signals) {
 
 /* A JVM reaps no orphan, so as PID 1 we stay to do that. Returns the exit status there, and -1 in the process that goes
  * on. */
-static int stay_as_init(void) {
+static int stay_as_init(const Settings *settings) {
     sigset_t signals;
     sigset_t before;
     sigfillset(&signals);
@@ -51,7 +77,7 @@ static int stay_as_init(void) {
     signal(SIGCHLD, SIG_DFL);
     pid_t command = fork();
     if (command > 0)
-        return serve_as_init(command, &signals);
+        return serve_as_init(settings, command, &signals);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return -1;
 }
@@ -110,7 +136,7 @@ static int size_and_become(const Settings *settings, const DaemonOptions *option
 }
 
 int command_exec(const Settings *settings, Error *error) {
-    int status = getpid() == 1 ? stay_as_init() : -1;
+    int status = getpid() == 1 ? stay_as_init(settings) : -1;
     if (status >= 0)
         return status;
     DaemonOptions options = settings->daemon;

@@ -115,6 +115,8 @@ const Option OPTIONS[] = {
      "wait this long first, for new requests to go elsewhere (default: 0)", SCOPE_VARIABLE},
     {BEHAVIOUR, "timeout", &VALUE_GRACE, FIELD(timeout_ms), COMMAND_DRAIN,
      "then give up after this long, and exit 1 (default: 300)", SCOPE_VARIABLE},
+    {BEHAVIOUR, "close-port", &VALUE_SWITCH, FIELD(closes_port), COMMAND_DRAIN,
+     "have the gate refuse new connections until the sizer is restarted", SCOPE_FLAG},
     {0},
 };
 /* clang-format on */

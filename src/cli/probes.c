@@ -186,17 +186,19 @@ int health_without_parse(const Settings *settings, const json_t *status, Error *
 }
 
 /* The gate then closes each connection after its next answer, so that a client which keeps one goes elsewhere. */
-static void tell_gate(const char *directory) {
-    pid_t daemon = socket_listener_pid(directory);
+static void tell_gate(const Settings *settings) {
+    pid_t daemon = socket_listener_pid(settings->daemon.output_dir);
     if (daemon > 0)
         kill(daemon, SIGUSR1);
+    if (daemon > 0 && settings->closes_port)
+        kill(daemon, SIGRTMIN);
 }
 
 /* Returns a negative errno where they cannot be seen. */
 static int count_requests(const Settings *settings, const json_t *status) {
     const json_t *requests = json_object_get(status, "requests");
     if (requests) {
-        tell_gate(settings->daemon.output_dir);
+        tell_gate(settings);
         return (int)json_number_at(requests, "unfinished");
     }
     uint64_t port = settings->tika_port ?: json_number_at(status, "port");

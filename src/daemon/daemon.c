@@ -99,6 +99,8 @@ static void take_signals(Loop *loop) {
             gatekeeper_check(&loop->daemon->gatekeeper);
         } else if (signal == SIGUSR1) {
             loop->daemon->gatekeeper.orders.drains_until_ms = clock_now_ms() + DRAINING_MS;
+        } else if (signal == SIGRTMIN) {
+            gatekeeper_close_port(&loop->daemon->gatekeeper);
         } else if (signal == SIGUSR2) {
             daemon_reset(loop->daemon);
         } else if (signal == SIGHUP) {
@@ -248,7 +250,7 @@ static int start(Loop *loop, Error *error) {
     signal(SIGPIPE, SIG_IGN); /* a log reader that has gone must not end the updates */
     signal(SIGXFSZ, SIG_IGN); /* nor a log file at its size limit */
     signal(SIGCHLD, SIG_DFL);
-    loop->signals = signals_open((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, SIGUSR1, SIGUSR2, 0});
+    loop->signals = signals_open((const int[]){SIGHUP, SIGINT, SIGTERM, SIGCHLD, SIGUSR1, SIGUSR2, SIGRTMIN, 0});
     if (loop->signals < 0)
         return error_system(error, loop->signals, "cannot start the daemon");
     loop->command_runs = daemon->command.pid && !process_gone("", &daemon->command);

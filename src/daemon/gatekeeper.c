@@ -139,8 +139,12 @@ Gatekeeper gatekeeper_inherit(const Gatekeeper *lost) {
     return keeper;
 }
 
-void gatekeeper_give_up(Gatekeeper *keeper) {
+void gatekeeper_close_port(const Gatekeeper *keeper) {
     shutdown(keeper->sockets[HELD_LISTENER], SHUT_RDWR);
+}
+
+void gatekeeper_give_up(Gatekeeper *keeper) {
+    gatekeeper_close_port(keeper);
     gatekeeper_free(keeper);
 }
 

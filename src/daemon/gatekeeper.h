@@ -42,6 +42,9 @@ Gatekeeper gatekeeper_inherit(const Gatekeeper *lost);
 void gatekeeper_give_up(Gatekeeper *keeper);
 void gatekeeper_free(Gatekeeper *keeper);
 
+/* New connections are refused from now on. The gate goes on serving those that it has. */
+void gatekeeper_close_port(const Gatekeeper *keeper);
+
 /* Before each wait: starts a gate if none runs, or the one that does hangs, and passes on orders that are news. */
 void gatekeeper_prepare(Gatekeeper *keeper, const char *output_dir, Wait *wait);
 

@@ -2,11 +2,17 @@
 
 import hashlib
 import json
+import os
+import signal
+import socket
+from pathlib import Path
 
 import pytest
 
 from support import sizer
-from support.gate import Gated, head
+from support.gate import Gated, head, option_of
+from support.manual import namespaces
+from support.processes import command_line, descendants
 from support.project import SIZER, wait_for
 from support.upstream import receipt
 
@@ -189,6 +195,35 @@ class TestDraining:
             drain = gate.later(sizer.run, "drain", "--output-dir", out, "--timeout", 60, program=SIZER)
             assert client.send(b"rds").answer().body == receipt(b"words")
             drain.result()
+
+    def test_drain_can_close_the_port_and_what_the_gate_has_taken_is_finished(self, out):
+        with Gated(out) as gate:
+            client = gate.connect().send(head("PUT /tika HTTP/1.1", Content_Length=5), b"wo")
+            gate.until_requests(unfinished=1)
+            sizer.run("drain", "--output-dir", out, "--close-port", "--timeout", 1, status=1)
+            gate.until_requests(unfinished=1)
+            with pytest.raises(ConnectionRefusedError):
+                gate.connect()
+            assert client.send(b"rds").answer().body == receipt(b"words")
+
+    @pytest.mark.release_build
+    def test_as_a_containers_first_process_it_drains_before_it_passes_sigterm_on(self, out):
+        container = (*namespaces("--pid"), "--fork", "--mount-proc", "--kill-child")
+        with Gated(out, wrapper=container, serves=False) as gate:
+            client = gate.connect().send(head("PUT /tika HTTP/1.1", Content_Length=5), b"wo")
+            gate.until_requests(unfinished=1)
+            init = Path(f"/proc/{gate.process.pid}/task/{gate.process.pid}/children").read_text()
+            os.kill(int(init), signal.SIGTERM)
+
+            def is_refused():
+                with socket.socket() as probe:
+                    return probe.connect_ex(("127.0.0.1", gate.port)) != 0
+
+            wait_for(is_refused, "the port to close")
+            [tika] = [pid for pid in descendants(gate.process.pid) if command_line(pid)[0].endswith("/java")]
+            gate.serve(int(option_of(tika, "-p")))
+            assert client.send(b"rds").answer().body == receipt(b"words")
+            assert gate.process.wait() == 128 + signal.SIGTERM
 
     def test_after_drain_a_kept_connection_is_closed_with_its_next_answer(self, out):
         with Gated(out) as gate:

@@ -28,7 +28,7 @@ if(NOT STATIC_ONLY)
   install(FILES deploy/systemd/tika-sizer.service deploy/systemd/tika.slice
           DESTINATION lib/systemd/system COMPONENT daemon)
   install(FILES deploy/systemd/sysusers.conf RENAME tika-sizer.conf DESTINATION lib/sysusers.d COMPONENT daemon)
-  install(FILES deploy/systemd/tika.service deploy/systemd/tika-watched.service
+  install(FILES deploy/systemd/tika.service deploy/systemd/tika-watched.service deploy/systemd/gate.conf
           DESTINATION ${CMAKE_INSTALL_DATADIR}/tika-sizer COMPONENT daemon)
 endif()
 

@@ -1,15 +1,18 @@
 # A guarded Tika, built from the stock image. TIKA_TAG chooses another, such as 3.3.0.0-full.
+# The sizer is tested with Tika 4.0.0 and 3.3.2, and has never been run with 4.1.0 or with a published image.
 #
 #   docker compose -f deploy/compose/guarded.yaml up
 name: tika
 
 services:
   tika:
-    # These four lines are all that a Tika service of your own needs.
+    # These five settings are all that a Tika service of your own needs.
     image: tika-guarded:${TIKA_TAG:-4.1.0-1}
     build: {context: ../.., dockerfile: deploy/Containerfile.tika, args: ["TIKA_IMAGE=apache/tika:${TIKA_TAG:-4.1.0-1}"]}
     pull_policy: build
     mem_limit: 2g
+    # A stop waits up to five minutes for the requests in flight. Docker would allow ten seconds.
+    stop_grace_period: 320s
 
     # Without this, Java sees every CPU of the host, and the sizer warns of that.
     cpus: 2

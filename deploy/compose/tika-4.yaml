@@ -23,6 +23,7 @@ services:
     security_opt: ["no-new-privileges:true"]
 
   tika:
+    # The sizer is tested with Tika 4.0.0 and 3.3.2, and has never been run with 4.1.0 or with a published image.
     image: apache/tika:4.1.0-1
     depends_on:
       sizer:
@@ -49,6 +50,8 @@ services:
       interval: 15s
       timeout: 100s
       start_period: 5m
+    # A stop waits up to five minutes for the requests in flight. Docker would allow ten seconds.
+    stop_grace_period: 320s
     restart: unless-stopped
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 import yaml
 
+from support.chart_trial import in_own_network, moved
 from support.project import BUILD, ROOT, require
 
 TIKA_CLASS = "org.apache.tika.server.core.TikaServerCli"
@@ -94,7 +95,9 @@ def test_the_real_program_takes_the_arguments_and_hands_java_the_plan(project, h
         return [word.replace("/opt/tika-sizer", str(tmp_path / "volume")) for word in words]
 
     def run(words):
-        return subprocess.check_output(localise(words), env=environment, text=True).splitlines()
+        return subprocess.check_output(
+            [*in_own_network(), *localise(words)], env=environment, text=True
+        ).splitlines()
 
     form, program, check = localise(tika["healthcheck"]["test"])
     assert (form, check) == ("CMD", "health")
@@ -113,7 +116,8 @@ def test_the_real_program_takes_the_arguments_and_hands_java_the_plan(project, h
     assert (plan["externalBytes"] > 0) == is_queued(output) == has_tesseract
     assert plan["fits"]
     assert plan["perFork"]["ceilingBytes"] > plan["perFork"]["heapBytes"]
-    assert arguments[2:5] == [TIKA_CLASS, "-h", "0.0.0.0"]
+    arguments = moved(arguments)
+    assert arguments[2:5] == [TIKA_CLASS, "-h", "127.0.0.1"]
     if project["name"] == "tika-4":
         assert arguments[5:] == ["-c", str(output / "tika-config.json")]
         assert (output / "tika-config.json").is_file()
@@ -141,20 +145,19 @@ def test_the_guarded_images_entrypoint_hands_java_the_plan(version, config, has_
     add_program(tmp_path / "java", STAND_IN.format(health_check="tika-sizer ready", output=output))
     command = ["-c", str(mine)] if has_config else []
     options, *arguments = subprocess.check_output(
-        entrypoint + command, env=environment, text=True
+        [*in_own_network(), *entrypoint, *command], env=environment, text=True
     ).splitlines()
     plan = json.loads((output / "while-running.json").read_text())
 
     assert options == f"@{output}/parent.args"
     assert plan["perFork"]["ceilingBytes"] > plan["perFork"]["heapBytes"]
     assert is_queued(output)
-    # With no command, the stock line also passes its $0 on.
-    expected = ["-c", f"{output}/tika-config.json"] if version.startswith("4") else command or ["/bin/sh"]
-    assert arguments[2:] == [TIKA_CLASS, "-h", "0.0.0.0", *expected]
+    expected = ["-c", f"{output}/tika-config.json"] if version.startswith("4") else command
+    assert moved(arguments)[2:] == [TIKA_CLASS, "-h", "127.0.0.1", *expected]
 
 
 @pytest.mark.parametrize("stack", ["paperless-ngx", "open-webui"])
-def test_an_override_changes_four_lines_and_keeps_tika_3(stack, tmp_path):
+def test_an_override_changes_five_lines_and_keeps_tika_3(stack, tmp_path):
     override = ROOT / f"deploy/compose/{stack}.override.yaml"
     stock = {"image": "apache/tika:latest", "restart": "always"}
     (tmp_path / "docker-compose.yml").write_text(yaml.safe_dump({"services": {"tika": stock}}))
@@ -163,7 +166,7 @@ def test_an_override_changes_four_lines_and_keeps_tika_3(stack, tmp_path):
     project = json.loads(subprocess.check_output([*compose(), "config", "--format=json"], cwd=tmp_path))
     [tika] = project["services"].values()
 
-    assert len(override.read_text().partition("  tika:\n")[2].splitlines()) == 4
+    assert len(override.read_text().partition("  tika:\n")[2].splitlines()) == 5
     assert tika["build"]["args"]["TIKA_IMAGE"].startswith("apache/tika:3.")
     assert (ROOT / "deploy/Containerfile.tika").samefile(
         f"{tika['build']['context']}/{tika['build']['dockerfile']}"
@@ -171,3 +174,9 @@ def test_an_override_changes_four_lines_and_keeps_tika_3(stack, tmp_path):
     assert tika["restart"] == "always" and not (tika.get("volumes") or tika.get("command"))
     # So it has the guard and the OCR queue as the image gives them.
     assert not (tika.get("entrypoint") or tika.get("environment"))
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "deploy/compose").glob("*.yaml")), ids=lambda file: file.stem)
+def test_docker_waits_for_longer_than_the_five_minutes_of_a_drain(file):
+    grace = yaml.safe_load(file.read_text())["services"]["tika"]["stop_grace_period"]
+    assert int(grace.removesuffix("s")) > 300

@@ -90,6 +90,7 @@ def test_the_deb_works_and_has_its_files_where_debian_looks(deb, tmp_path):
         "share/bash-completion/completions/tika-sizer",
         "share/doc/tika-sizer/copyright",
         "share/man/man1/tika-sizer.1.gz",
+        "share/tika-sizer/gate.conf",
         "share/tika-sizer/tika-watched.service",
         "share/tika-sizer/tika.service",
         "share/zsh/vendor-completions/_tika-sizer",

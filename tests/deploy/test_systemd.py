@@ -27,7 +27,10 @@ def test_the_sizers_exposure_is_at_most_1_5():
 def test_systemd_finds_no_fault_in_the_units(tmp_path):
     # verify wants each program to exist, and looks only in the system's directories.
     for name in ("tika-sizer.service", "tika.slice", "tika.service", "tika-watched.service"):
-        text = (UNITS / name).read_text().replace("ExecStart=tika-sizer ", f"ExecStart={SIZER} ")
+        text = (UNITS / name).read_text()
+        if name == "tika-sizer.service":
+            text += (UNITS / "gate.conf").read_text()
+        text = re.sub(r"(?m)^(Exec\w+=-?)tika-sizer ", rf"\1{SIZER} ", text)
         (tmp_path / name).write_text(text.replace("ExecStart=java ", f"ExecStart={require('java')} "))
     report = analyze("verify", "--man=false", *tmp_path.iterdir())
     # It also remarks on the machine's own units.

@@ -9,10 +9,12 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from host import stopping
 
 from support import manual
 from support.docker import PATIENCE_SECONDS, docker, eventually, start_engine
 from support.project import GIB, MIB, ROOT, require
+from support.stand_in_images import ARCHIVES
 
 EXAMPLES = ROOT / "deploy/compose"
 GUARDED = ["compose", "--file", EXAMPLES / "guarded.yaml"]
@@ -63,7 +65,7 @@ class Container:
         assert plan["memory"]["bytes"] == limit
         assert plan["perFork"]["ceilingBytes"] > plan["perFork"]["heapBytes"]
 
-        assert self.put("%LOAD fill-native")[0] == (None if plan["mode"] == "watchdog" else 503)
+        assert self.put("%LOAD fill-native")[0] == 503
         self.assert_parses()
         status = self.status()
         assert status["guardKills"]["fork"] == status["exits"]["guard"] == 1
@@ -112,6 +114,21 @@ def test_the_stock_image_with_the_program_in_a_volume(name):
         docker(*compose, "up", "--detach")
         tika = Container(docker(*compose, "ps", "--quiet", "tika"), "/opt/tika-sizer/tika-sizer-static")
         tika.assert_lives_its_life()
+
+
+def test_compose_stop_finishes_the_request_in_flight():
+    docker("load", "--input", ARCHIVES / "sizer.tar")
+    compose = ["compose", "--file", EXAMPLES / "tika-4.yaml"]
+    with taken_down(*compose):
+        docker(*compose, "up", "--detach", "--no-build")
+        tika = Container(docker(*compose, "ps", "--quiet", "tika"))
+        stopping.wait_for_a_parse()
+        running = tika.inspect()
+        [network] = running["NetworkSettings"]["Networks"].values()
+        stopping.assert_finishes_its_request(
+            ["docker", *compose, "stop"], running["State"]["Pid"], closes_port_at=network["IPAddress"]
+        )
+        assert tika.inspect()["State"]["ExitCode"] == 143
 
 
 @pytest.mark.parametrize(("stack", "has_ocr"), [("paperless-ngx", False), ("open-webui", True)])

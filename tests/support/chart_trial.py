@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from support import tika_jars
 from support.chart import mounts
+from support.manual import namespaces
 from support.project import GIB, MIB, SIZER, STATIC, require, wait_for
 
 NODE_CPUS = 64
@@ -45,6 +46,19 @@ class Trial:
         return self.plan["perFork"]["ceilingBytes"] > self.plan["perFork"]["heapBytes"]
 
 
+def in_own_network():
+    """A wrapper with nothing but a loopback of its own, since the gate takes port 9998 on every address."""
+    script = f'{require("ip")} link set lo up && exec "$@"'
+    return [*namespaces("--net"), "/bin/sh", "-c", script, "sh"]
+
+
+def moved(arguments):
+    """Tika's arguments without the port that exec has chosen for it behind the gate."""
+    at = arguments.index("-p")
+    assert arguments[at + 1] != "9998"
+    return arguments[:at] + arguments[at + 2 :]
+
+
 def run(manifests, folder, wrapper=()):
     """What the sizer first publishes. With --root, it sees none of this machine's processes."""
     mounted = mounts(manifests.sizing_container)
@@ -52,6 +66,7 @@ def run(manifests, folder, wrapper=()):
     _lay_out_volumes(manifests, volumes)
     _lay_out_node(folder)
 
+    wrapper = [*wrapper, *in_own_network()]
     arguments = [argument.replace("=/", f"={folder}/") for argument in manifests.sizer_arguments]
     arguments.append(f"--root={folder}")
     # A guard that stops may rewrite the files, so they are copied while it runs.

@@ -2,6 +2,22 @@
 groups:
   - name: tika-sizer
     rules:
+      - alert: TikaDocumentsFailing
+        expr: increase(tika_sizer_documents_failed_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A document has failed, and `tika-sizer status` names it: {{ $labels.reason }}."
+          runbook: docs/monitoring.md#tikadocumentsfailing
+
+      # A burst is what the gate is for, so only a queue that never empties counts.
+      - alert: TikaRequestsWaiting
+        expr: tika_sizer_requests_waiting > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests have been waiting in the gate for a quarter of an hour.
+          runbook: docs/monitoring.md#tikarequestswaiting
+
       # A child is a tesseract that is run again, which costs no document.
       - alert: TikaGuardKilling
         expr: sum without (victim) (increase(tika_sizer_guard_kills_total{victim!="child"}[10m])) > 0

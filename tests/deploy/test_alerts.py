@@ -14,6 +14,14 @@ ALERTS = {rule["alert"]: rule for rule in yaml.safe_load(RULES.read_text())["gro
 
 # A sample each minute: series at which the alert fires after half an hour, then some at which none does.
 CASES = {
+    "TikaDocumentsFailing": (
+        {'tika_sizer_documents_failed_total{reason="crash"}': "0x25 1x10"},
+        {'tika_sizer_documents_failed_total{reason="crash"}': "0x5 1x35"},
+    ),
+    "TikaRequestsWaiting": (
+        {"tika_sizer_requests_waiting": "0x10 3x30"},
+        {"tika_sizer_requests_waiting": "9x20 0 9x20"},
+    ),
     "TikaGuardKilling": (
         {'tika_sizer_guard_kills_total{victim="fork"}': "0x25 1x10"},
         {

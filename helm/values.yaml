@@ -48,6 +48,10 @@ sizer:
   mode: default # sidecar
   # Watch Tika's real memory, and end one fork before the kernel ends them all. Init mode has no guard.
   guard: true
+  # With the guard, requests pass through the gate, which queues them and runs again those that a bad document took
+  # with it. By default it is on wherever the chart can tell that it works, and the notes say if it is not.
+  # false turns it off. true also turns it on in a sidecar where the chart is unsure, as with an image of your own.
+  gate: default
   # With the guard, scans wait for CPU and memory before tesseract runs. For that, sidecar mode mounts a volume over
   # /usr/local/sbin in a Tika with OCR. If your own image has files there, use exec mode or turn this off.
   ocrQueue: true
@@ -74,10 +78,10 @@ sizer:
   resources:
     requests:
       cpu: default # 250m for a sidecar that guards, and else 10m
-      memory: 32Mi
+      memory: default # 64Mi for a sidecar with the gate, and else 32Mi
     limits:
       cpu: default # 1 for a sidecar that guards, and else 250m
-      memory: 32Mi
+      memory: default # 64Mi for a sidecar with the gate, and else 32Mi
 
 # Tika drops its requests on SIGTERM, so a preStop hook waits for them first.
 drain:
@@ -110,9 +114,11 @@ autoscaling:
   targetMemoryUtilizationPercentage: default # none
   # The average number of busy forks in a pod, such as 0.7. Needs metrics, and an adapter that serves them.
   targetBusyForks: null
+  # The average number of requests that wait in a pod's gate, such as 2. Needs the same.
+  targetWaitingRequests: null
   behavior: {}
 
-# Prometheus metrics, at /metrics on this port of the pod. In exec mode they add a container. Not in init mode.
+# Prometheus metrics, at /metrics on this port of the pod. Not in init mode.
 metrics:
   enabled: false
   port: 9464
@@ -139,7 +145,7 @@ extraArgs: []
 extraPorts: []
 extraVolumes: []
 extraVolumeMounts: []
-# Replaces the image's entrypoint. In exec mode the default is the stock image's, restated.
+# Replaces the image's entrypoint. In exec mode, and behind a sidecar's gate, the default is the stock one, restated.
 command: []
 # Kubernetes evicts the pod if Tika's temp files pass this, such as 10Gi.
 tmpSizeLimit: ""

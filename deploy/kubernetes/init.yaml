@@ -46,6 +46,7 @@ spec:
             capabilities: {drop: [ALL]}
       containers:
         - name: tika
+          # The sizer is tested with Tika 4.0.0 and 3.3.2, and has never been run with 4.1.0 or with a published image.
           image: apache/tika:4.1.0-1
           args: [-c, /run/tika-sizer/out/tika-config.json]
           env:

@@ -1,4 +1,5 @@
-# Tika 4 with the sizer as a native sidecar, which guards it and follows in-place resizes. Needs Kubernetes 1.29.
+# Tika 4 with the sizer as a native sidecar, which guards it, has the gate and follows in-place resizes.
+# Needs Kubernetes 1.29.
 # For a -full tag, which has OCR, also uncomment the three lines that end in "# OCR".
 # Replace the sizer's image with the one that you built and pushed: see docs/kubernetes.md.
 apiVersion: apps/v1
@@ -35,6 +36,8 @@ spec:
             - --declared-limits=cpu,memory
             - --pid=auto
             - --guard
+            # Clients reach the gate. For TLS in Tika, remove this line and Tika's command.
+            - --gate-address=:9998
             # Keep it the same as Tika's tag.
             - --tika-version=4.1.0-1
             # - --ocr # OCR
@@ -57,17 +60,29 @@ spec:
             - {name: sizer-out, mountPath: /run/tika-sizer/out}
             - {name: sizer-limits, mountPath: /run/tika-sizer/limits, readOnly: true}
             - {name: sizer-bin, mountPath: /run/tika-sizer/bin}
+            - {name: sizer-tmp, mountPath: /tmp}
           # The guard needs CPU just when Tika takes all that it can. If you give it less, add --fixed-heaps.
           resources:
-            requests: {cpu: 250m, memory: 32Mi}
-            limits: {cpu: "1", memory: 32Mi}
+            requests: {cpu: 250m, memory: 64Mi}
+            limits: {cpu: "1", memory: 64Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
       containers:
         - name: tika
+          # The sizer is tested with Tika 4.0.0 and 3.3.2, and has never been run with 4.1.0 or with a published image.
           image: apache/tika:4.1.0-1
+          # The stock entrypoint, but on loopback, behind the gate.
+          command:
+            - java
+            - -cp
+            - /opt/tika-server/*:/opt/tika-server/lib/*:/tika-extras/*
+            - org.apache.tika.server.core.TikaServerCli
+            - -h
+            - 127.0.0.1
+            - -p
+            - "19998"
           args: [-c, /run/tika-sizer/out/tika-config.json]
           env:
             # Your own options go before the @file.
@@ -115,6 +130,9 @@ spec:
               - path: cpu_limit
                 resourceFieldRef: {containerName: tika, resource: limits.cpu, divisor: 1m}
         - name: sizer-bin
+          emptyDir: {}
+        # For the large uploads and answers that the gate keeps.
+        - name: sizer-tmp
           emptyDir: {}
 ---
 apiVersion: v1

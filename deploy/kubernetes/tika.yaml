@@ -32,6 +32,7 @@ spec:
             capabilities: {drop: [ALL]}
       containers:
         - name: tika
+          # The sizer is tested with Tika 4.0.0 and 3.3.2, and has never been run with 4.1.0 or with a published image.
           image: apache/tika:4.1.0-1
           resources:
             limits: {cpu: "2", memory: 2Gi}

@@ -33,6 +33,10 @@
 {{- if and .enabled .targetBusyForks (not $.Values.metrics.enabled) -}}
 {{- fail "autoscaling.targetBusyForks needs metrics.enabled" -}}
 {{- end -}}
+{{- $gates := or (include "tika-sizer.sidecarGates" $) (and (eq $.Values.sizer.mode "exec") (include "tika-sizer.wantsGate" $)) -}}
+{{- if and .enabled .targetWaitingRequests (not (and $.Values.metrics.enabled $gates)) -}}
+{{- fail "autoscaling.targetWaitingRequests needs metrics.enabled and the gate: the chart's notes say why a sidecar has none" -}}
+{{- end -}}
 {{- end -}}
 {{- range $name, $image := dict "image" .Values.image "sizer.image" .Values.sizer.image -}}
 {{- if not $image.repository }}{{ fail (printf "%s.repository is missing" $name) }}{{ end -}}

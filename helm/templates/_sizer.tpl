@@ -8,16 +8,21 @@
 {{- end }}
 {{- if eq $sizer.mode "sidecar" }}
 - --pid=auto
-{{- with include "tika-sizer.metricsPort" . }}
-- --listen=:{{ . }}
-{{- end }}
 {{- else if eq $sizer.mode "exec" }}
 - --pid=self
+{{- end }}
+{{- with include "tika-sizer.metricsPort" . }}
+- --listen=:{{ . }}
 {{- end }}
 {{- if include "tika-sizer.hasGuard" . }}
 - --guard
 {{- else if eq $sizer.mode "exec" }}
 - --guard=false
+{{- end }}
+{{- if include "tika-sizer.sidecarGates" . }}
+- --gate-address=:{{ include "tika-sizer.tikaPort" . }}
+{{- else if and (eq $sizer.mode "exec") (eq (toString $sizer.gate) "false") }}
+- --gate=false
 {{- end }}
 {{- if include "tika-sizer.starvesGuard" . }}
 - --fixed-heaps
@@ -71,19 +76,6 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
 {{- end }}
 
-{{/* In exec mode the daemon is the static program, which has no listener. This one asks it. */}}
-{{- define "tika-sizer.metricsContainer" -}}
-{{- $port := include "tika-sizer.metricsPort" . -}}
-name: metrics
-{{ include "tika-sizer.sizerBasics" . }}
-resources: {{ .Values.sizer.resources | default dict | toJson }}
-args: [metrics, --output-dir=/run/tika-sizer/out, "--listen=:{{ $port }}"]
-ports:
-  - {name: metrics, containerPort: {{ $port }}}
-volumeMounts:
-  - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}
-{{- end }}
-
 {{- define "tika-sizer.sizerContainer" -}}
 {{- $sizer := .Values.sizer -}}
 name: sizer
@@ -108,6 +100,9 @@ volumeMounts:
   {{- include "tika-sizer.mounts" . | nindent 2 }}
   {{- if include "tika-sizer.drains" . }}
   - {name: sizer-bin, mountPath: /run/tika-sizer/bin}
+  {{- end }}
+  {{- if include "tika-sizer.sidecarGates" . }}
+  - {name: sizer-tmp, mountPath: /tmp}
   {{- end }}
 {{- if or $sizer.kubernetesApi $sizer.extraEnv }}
 env:

@@ -1,4 +1,5 @@
-{{/* A pod cannot wrap an image's entrypoint, only replace it, so exec mode restates the stock one. */}}
+{{/* A pod cannot wrap an image's entrypoint, only replace it, so exec mode restates the stock one. So does a
+sidecar's gate, as that entrypoint has -h 0.0.0.0 and Tika takes the first -h. */}}
 {{- define "tika-sizer.stockCommand" -}}
 {{- if include "tika-sizer.isTika3" . -}}
 - /bin/sh
@@ -12,7 +13,13 @@
 {{- end }}
 - org.apache.tika.server.core.TikaServerCli
 - -h
+{{- if include "tika-sizer.sidecarGates" . }}
+- 127.0.0.1
+- -p
+- {{ include "tika-sizer.portBehindGate" . | quote }}
+{{- else }}
 - 0.0.0.0
+{{- end }}
 {{- end }}
 
 {{/* Tika 4 takes the sizer's copy of the config. Tika 3 has none, and takes the user's. */}}
@@ -97,6 +104,9 @@ command:
   {{- end }}
 {{- else if .Values.command }}
 command: {{ toJson .Values.command }}
+{{- else if include "tika-sizer.sidecarGates" . }}
+command:
+  {{- include "tika-sizer.stockCommand" . | nindent 2 }}
 {{- end }}
 args: {{ include "tika-sizer.tikaArgs" . }}
 env:
@@ -106,6 +116,9 @@ envFrom: {{ toJson . }}
 {{- end }}
 ports:
   - {name: http, containerPort: {{ include "tika-sizer.tikaPort" . }}}
+  {{- with and $exec (include "tika-sizer.metricsPort" .) }}
+  - {name: metrics, containerPort: {{ . }}}
+  {{- end }}
   {{- range .Values.extraPorts }}
   - {{ toJson . }}
   {{- end }}

@@ -26,6 +26,7 @@ Every template includes this first. It rewrites .Values once, so that the rest s
   {{- include "tika-sizer.resolveEnv" . -}}
   {{- include "tika-sizer.resolveAccount" . -}}
   {{- include "tika-sizer.resolveProbes" . -}}
+  {{- include "tika-sizer.resolveSizerMemory" . -}}
   {{- include "tika-sizer.validate" . -}}
 {{- end -}}
 {{- end }}

@@ -13,6 +13,11 @@
 - name: sizer-bin
   emptyDir: {}
 {{- end }}
+{{- if include "tika-sizer.sidecarGates" . }}
+# For the large uploads and answers that the gate keeps.
+- name: sizer-tmp
+  emptyDir: {}
+{{- end }}
 {{- if include "tika-sizer.hasConfig" . }}
 - name: tika-config
   {{- include "tika-sizer.configSource" . | nindent 2 }}

@@ -66,9 +66,6 @@ spec:
         {{- end }}
       containers:
         - {{ include "tika-sizer.tikaContainer" . | indent 10 | trim }}
-        {{- if and (eq .Values.sizer.mode "exec") (include "tika-sizer.metricsPort" .) }}
-        - {{ include "tika-sizer.metricsContainer" . | indent 10 | trim }}
-        {{- end }}
         {{- range .Values.extraContainers }}
         - {{ toJson . }}
         {{- end }}

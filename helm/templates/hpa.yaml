@@ -21,6 +21,12 @@ spec:
         target: {type: Utilization, averageUtilization: {{ int $percent }}}
     {{- end }}
     {{- end }}
+    {{- with .targetWaitingRequests }}
+    - type: Pods
+      pods:
+        metric: {name: tika_sizer_requests_waiting}
+        target: {type: AverageValue, averageValue: {{ quote . }}}
+    {{- end }}
     {{- with .targetBusyForks }}
     - type: Pods
       pods:

@@ -1,5 +1,6 @@
-"""A client of the Service, as an application would be: a new connection for each request, and no retry."""
+"""Clients of the Service, as an application would be. Neither of them retries."""
 
+import http.client
 import threading
 import urllib.error
 import urllib.request
@@ -9,11 +10,10 @@ from cluster import kube
 
 
 class Client:
-    """While entered, it sends a document every two seconds, whether or not the last has been answered."""
+    """While entered, it sends a document on a new connection every two seconds, answered or not."""
 
     def __init__(self, service):
-        address = kube.api("GET", f"{kube.collection('services')}/{service}")["spec"]["clusterIP"]
-        self._url = f"http://{address}:9998/tika"
+        self._url = f"http://{kube.service_address(service)}:9998/tika"
         self._senders = ThreadPoolExecutor(200)
         self._requests = []
         self._done = threading.Event()
@@ -48,4 +48,31 @@ class Client:
                 reply.read()
                 return reply.status
         except OSError as error:
+            return repr(error)
+
+
+class KeptClient(Client):
+    """It sends one document after another, and opens a new connection only when an answer tells it to."""
+
+    def __init__(self, service):
+        super().__init__(service)
+        self._connection = http.client.HTTPConnection(
+            kube.service_address(service), 9998, timeout=2 * kube.PATIENCE_SECONDS
+        )
+        self.closes = 0
+
+    def _keep_sending(self):
+        while not self._done.is_set():
+            self.send("an ordinary document").result()
+            self._done.wait(0.3)
+        self._connection.close()
+
+    def _put(self, text):
+        try:
+            self._connection.request("PUT", "/tika", text.encode(), {"Content-Type": "text/plain"})
+            reply = self._connection.getresponse()
+            self.closes += reply.will_close
+            return reply.status if text in reply.read().decode() else f"{reply.status} without the text"
+        except (OSError, http.client.HTTPException) as error:
+            self._connection.close()
             return repr(error)

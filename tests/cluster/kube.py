@@ -56,6 +56,10 @@ def delete_workloads():
     eventually(lambda: not api("GET", collection("pods"))["items"], "the pods to go")
 
 
+def service_address(name):
+    return api("GET", f"{collection('services')}/{name}")["spec"]["clusterIP"]
+
+
 def pods(name):
     return api("GET", f"{collection('pods')}?labelSelector=app.kubernetes.io/instance={name}")["items"]
 

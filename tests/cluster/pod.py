@@ -73,6 +73,17 @@ class Pod:
         pids = map(int, Path(f"/proc/{self.pid(name)}/root/sys/fs/cgroup/cgroup.procs").read_text().split())
         return [pid for pid in pids if pid != init and process_name(pid) in ("tika-sizer", "tika-guard")]
 
+    def sizer_status(self, name):
+        command = ("tika-sizer", "status", "--json")
+        return json.loads(
+            kube.tool("kubectl", "exec", self.name, "-c", name, "--", *command, statuses=(0, 3))
+        )
+
+    def is_ready(self):
+        return any(
+            (each["type"], each["status"]) == ("Ready", "True") for each in self.status()["conditions"]
+        )
+
     def oom_kills(self):
         return int(re.search(r"oom_kill (\d+)", self.cgroup_file("tika", "memory.events"))[1])
 

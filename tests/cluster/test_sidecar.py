@@ -94,11 +94,11 @@ def test_the_sidecar_survives_a_restart_of_tika(pod):
 def test_tika_survives_a_restart_of_the_sidecar(pod):
     restarts, parent, files = pod.restarts(), pod.pid("tika"), pod.files()
     pod.kill("sizer")
-    assert "Apache Tika" in pod.request("GET", "/version")
     pod.wait_ready("sizer", restarts["sizer"] + 1)
+    assert "Apache Tika" in pod.request("GET", "/version")
     assert pod.files() == files
 
     resize_and_follow(pod, LARGER)
     assert (pod.restarts()["tika"], pod.pid("tika")) == (restarts["tika"], parent)
-    assert pod.cgroup_file("sizer", "memory.max") == str(32 * MIB)
+    assert pod.cgroup_file("sizer", "memory.max") == str(64 * MIB)
     assert pod.restarts()["sizer"] == restarts["sizer"] + 1

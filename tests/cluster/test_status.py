@@ -1,10 +1,8 @@
 """status and the metrics, in each mode whose sizer stays."""
 
-import json
 import urllib.request
 
 import pytest
-from cluster import kube
 from cluster.release import installed
 
 
@@ -17,9 +15,7 @@ def test_a_fork_that_runs_out_of_heap_is_in_the_status_and_the_metrics(mode, con
         assert pod.load("use-heap 900") == 503
         pod.wait_logged(container, "has ended: it ran out of heap")
 
-        command = ("tika-sizer", "status", "--json")
-        told = kube.tool("kubectl", "exec", pod.name, "-c", container, "--", *command, statuses=(0, 3))
-        status = json.loads(told)
+        status = pod.sizer_status(container)
         assert status["guarding"] and status["recommendation"]["lowerBound"]
         assert status["recommendation"]["settings"][0].startswith("resources:")
         with urllib.request.urlopen(f"http://{pod.status()['podIP']}:9464/metrics") as reply:

@@ -53,11 +53,10 @@ def test_the_default_is_a_native_sidecar_that_holds_tika_back():
     assert chart.sizer["image"] == SIZER_IMAGE
     assert chart.sizer["restartPolicy"] == "Always"
     assert chart.sizer["startupProbe"]["exec"]["command"][1] == "ready"
-    assert chart.sizer["resources"]["limits"]["memory"] == "32Mi"
+    assert chart.sizer["resources"]["limits"]["memory"] == "64Mi"
     assert chart.sizer_arguments[0] == "watch"
     assert "--pid=auto" in chart.sizer_arguments
     assert chart.pod["shareProcessNamespace"]
-    assert "command" not in chart.tika
     assert chart.tika["args"] == OUR_CONFIG
 
 

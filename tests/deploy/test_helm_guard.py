@@ -43,10 +43,8 @@ def test_with_the_guard_off_nothing_of_it_is_rendered(mode):
     ],
 )
 def test_only_a_sidecar_that_guards_asks_for_more_cpu_and_never_past_its_limit(sizer, cpu_request, cpu_limit):
-    assert render(sizer=sizer).sizer["resources"] == {
-        "requests": {"cpu": cpu_request, "memory": "32Mi"},
-        "limits": {"cpu": cpu_limit, "memory": "32Mi"},
-    }
+    resources = render(sizer=sizer).sizer["resources"]
+    assert (resources["requests"]["cpu"], resources["limits"]["cpu"]) == (cpu_request, cpu_limit)
 
 
 @pytest.mark.parametrize("release", ["87c6625", "0b990fc"])
@@ -90,7 +88,7 @@ def test_a_sidecar_with_no_resources_keeps_the_heaps_fixed(resources):
 
 
 def test_the_notes_give_the_values_that_lift_fixed_heaps():
-    [values] = re.findall(r"--set (\S+)", notes(sizer=STARVED))
+    [values] = re.findall(r"elastic heaps: --set (\S+)", notes(sizer=STARVED))
     assert guard_options(render("--set", values, sizer=STARVED)) == ELASTIC
     assert "fixed heaps" not in notes()
 

@@ -22,13 +22,10 @@ def test_a_sidecar_listens_itself():
     assert (rendered.sizer["ports"], rendered.other_containers) == (PORTS, [])
 
 
-def test_in_exec_mode_a_container_listens_that_can_only_read_the_output():
+def test_in_exec_mode_tikas_container_listens():
     rendered = render(metrics=ON, sizer={"mode": "exec"})
-    [listener] = rendered.other_containers
-    [mount] = listener["volumeMounts"]
-    assert listener["args"] == ["metrics", f"--output-dir={mount['mountPath']}", "--listen=:9000"]
-    assert (mount["name"], mount["readOnly"], listener["ports"]) == ("sizer-out", True, PORTS)
-    chart.assert_restricted(rendered.pod)
+    assert "--listen=:9000" in rendered.sizer_arguments
+    assert (rendered.tika["ports"][1:], rendered.other_containers) == (PORTS, [])
 
 
 @pytest.mark.parametrize("sizer", [{"mode": "init"}, {"mode": "exec", "guard": False}])

@@ -99,7 +99,10 @@ def test_every_option_at_once(mode, official):
     assert [each["resourceName"] for each in chart.tika["resizePolicy"]] == ["cpu"] + ["memory"] * (
         mode == "exec"
     )
-    assert by_name(chart.tika["ports"]).keys() == by_name(chart.by_kind["Service"]["spec"]["ports"]).keys()
+    assert (
+        by_name(chart.tika["ports"]).keys() - {"metrics"}
+        == by_name(chart.by_kind["Service"]["spec"]["ports"]).keys()
+    )
     assert chart.volumes["tika-tmp"]["emptyDir"] == {"sizeLimit": "10Gi"}
     assert (chart.pod["priorityClassName"], chart.pod["automountServiceAccountToken"]) == ("high", True)
     assert chart.by_kind["ServiceAccount"]["metadata"]["annotations"] == {"role": "reader"}

@@ -163,6 +163,16 @@ def test_tika_3_keeps_its_xml_and_takes_parent_args(kustomize, tmp_path):
     assert QUEUE_MOUNT in manifests.tika["volumeMounts"] and trial.has_stand_in
 
 
+@pytest.mark.parametrize("component", ["tika-3", "tika-4"])
+def test_the_sidecar_has_the_gate_unless_a_component_takes_it_out(kustomize, component):
+    gated, ungated = patched(kustomize(component)), patched(kustomize(component, "no-gate"))
+    assert gated.sizer["env"] == [{"name": "TIKA_SIZER_GATE_ADDRESS", "value": ":9998"}]
+    assert gated.tika["command"][-5:] == plain("sidecar").tika["command"][-5:]
+    assert not ungated.sizer.get("env") and "command" not in ungated.tika
+    for manifests in (gated, ungated):
+        assert manifests.tika["lifecycle"]["preStop"]["exec"]["command"][1] == "drain"
+
+
 def test_only_the_ocr_component_mounts_the_queue(kustomize):
     assert QUEUE_MOUNT not in patched(kustomize("tika-4")).tika["volumeMounts"]
     assert QUEUE_MOUNT in patched(kustomize("tika-4", "ocr")).tika["volumeMounts"]

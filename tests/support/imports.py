@@ -62,9 +62,9 @@ def spread(documents, among):
     return mixed
 
 
-def send(port, document, path="/rmeta/text"):
+def send(port, document, path="/rmeta/text", host="127.0.0.1"):
     """WHOLE, FAILED or SILENT, which is a 200 with text missing."""
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=4 * PATIENCE_SECONDS)
+    connection = http.client.HTTPConnection(host, port, timeout=4 * PATIENCE_SECONDS)
     headers = {"Content-Disposition": f'attachment; filename="{document.name}"'}
     try:
         connection.request("PUT", path, document.content, headers)
@@ -103,7 +103,7 @@ class Import:
         return [f"{kind}: {', '.join(names)}" for kind, names in kinds.items() if names]
 
 
-def run(port, documents, at_once, path="/rmeta/text"):
+def run(port, documents, at_once, path="/rmeta/text", host="127.0.0.1"):
     with ThreadPoolExecutor(at_once) as senders:
-        outcomes = senders.map(lambda document: send(port, document, path), documents)
+        outcomes = senders.map(lambda document: send(port, document, path, host), documents)
         return Import(list(zip(documents, outcomes, strict=True)))

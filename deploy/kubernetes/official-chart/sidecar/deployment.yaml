@@ -6,9 +6,12 @@ spec:
   template:
     spec:
       shareProcessNamespace: true
+      terminationGracePeriodSeconds: 320
       initContainers:
         - name: sizer
           image: tika-sizer:0.1.0
+          # Tika's preStop hook needs the static program.
+          command: [tika-sizer-static, install, /run/tika-sizer/bin, --, tika-sizer]
           # No --declared-limits, as a patch cannot know them: the sizer asks Tika's process instead.
           args:
             - watch
@@ -16,6 +19,9 @@ spec:
             - --downward-dir=/run/tika-sizer/limits
             - --pid=auto
             - --guard
+          env:
+            # Clients reach the gate, at the chart's default port.
+            - {name: TIKA_SIZER_GATE_ADDRESS, value: ":9998"}
           restartPolicy: Always
           startupProbe:
             exec:
@@ -33,10 +39,12 @@ spec:
           volumeMounts:
             - {name: sizer-out, mountPath: /run/tika-sizer/out}
             - {name: sizer-limits, mountPath: /run/tika-sizer/limits, readOnly: true}
+            - {name: sizer-bin, mountPath: /run/tika-sizer/bin}
+            - {name: sizer-tmp, mountPath: /tmp}
           # The guard needs CPU just when Tika takes all that it can. If you give it less, add --fixed-heaps.
           resources:
-            requests: {cpu: 250m, memory: 32Mi}
-            limits: {cpu: "1", memory: 32Mi}
+            requests: {cpu: 250m, memory: 64Mi}
+            limits: {cpu: "1", memory: 64Mi}
           securityContext:
             # The official chart's user for Tika. The two must be the same.
             runAsUser: 35002
@@ -48,7 +56,25 @@ spec:
             seccompProfile: {type: RuntimeDefault}
       containers:
         - name: tika
+          # The stock entrypoint, but on loopback, behind the gate. The class path has the places of both Tika 3 and
+          # Tika 4, and java skips those that are not there.
+          command:
+            - /bin/sh
+            - -c
+            - exec java -cp "/opt/tika-server/*:/opt/tika-server/lib/*:/tika-server-standard-${TIKA_VERSION}.jar:/tika-extras/*" "$@"
+            - sh
+            - org.apache.tika.server.core.TikaServerCli
+            - -h
+            - 127.0.0.1
+            - -p
+            - "19998"
+          # Tika drops its requests on SIGTERM, so wait for them first.
+          lifecycle:
+            preStop:
+              exec:
+                command: [/run/tika-sizer/bin/tika-sizer-static, drain, --delay=5, --timeout=300]
           volumeMounts:
+            - {name: sizer-bin, mountPath: /run/tika-sizer/bin, readOnly: true}
             - {name: sizer-out, mountPath: /run/tika-sizer/out, readOnly: true}
       volumes:
         - name: sizer-out
@@ -64,3 +90,8 @@ spec:
                 resourceFieldRef: {containerName: tika, resource: requests.cpu, divisor: 1m}
               - path: memory_request
                 resourceFieldRef: {containerName: tika, resource: requests.memory, divisor: "1"}
+        - name: sizer-bin
+          emptyDir: {}
+        # For the large uploads and answers that the gate keeps.
+        - name: sizer-tmp
+          emptyDir: {}

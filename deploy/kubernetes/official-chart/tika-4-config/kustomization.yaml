@@ -1,4 +1,5 @@
 # For a 4.x tag, when the chart's tikaConfig holds your JSON. The chart names that file .xml all the same.
+# The sizer is tested with Tika 4.0.0, and has never been run with 4.1.0 or with a published image.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 components: [../sidecar]

@@ -9,6 +9,7 @@ import argparse
 import functools
 import json
 import random
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,16 +24,24 @@ AT_ONCE = 16
 TIME = "tk:parse-time-millis"
 
 
+def steady(key, value):
+    """A stack trace names the classes that differ between the modes, and the addresses of objects.
+
+    The XHTML repeats the metadata, in an order that varies in either mode.
+    """
+    if "exception" in key:
+        return re.sub(r"@[0-9a-f]+|(\n|\\n).*", "", str(value), flags=re.DOTALL)
+    return re.sub(r"<meta name=.*\n", "", value) if key == "tk:content" else value
+
+
 def answer(server, path):
     """Each field of the document and of all that is embedded in it."""
     reply = server.request("PUT", "/rmeta/xml", path.read_bytes())
-    parts = json.loads(reply.text) if reply.ok else []
-    fields = {(at, key): value for at, part in enumerate(parts) for key, value in part.items() if key != TIME}
-    # A stack trace names the classes that differ between the modes.
-    return {"status": reply.status} | {
-        key: str(value).partition("\n")[0] if "exception" in key[1] else value
-        for key, value in fields.items()
+    parts = enumerate(json.loads(reply.text) if reply.ok else [])
+    fields = {
+        (at, key): steady(key, value) for at, part in parts for key, value in part.items() if key != TIME
     }
+    return fields | {"status": reply.status}
 
 
 def answers(server, paths):

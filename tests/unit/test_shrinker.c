@@ -59,7 +59,7 @@ static void a_jvm_that_hangs_up_without_a_word_has_refused(UNUSED void **state) 
 
 static void a_jvm_that_never_answers_is_not_waited_for_for_ever(UNUSED void **state) {
     AUTO(shrinker_free) Shrinker shrinker = {0};
-    AUTO_CLOSE int link = ask(&shrinker);
+    AUTO_CLOSE int link UNUSED = ask(&shrinker);
     step_after(&shrinker, 60000, 500);
     step_after(&shrinker, 1000, 500);
     assert_false(shrinker_is_busy(&shrinker));

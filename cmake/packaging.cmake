@@ -15,7 +15,12 @@ foreach(name tika-sizer tika-sizer-static)
   install(FILES ${PROJECT_BINARY_DIR}/completion.bash RENAME ${name}
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT static)
 endforeach()
-install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static)
+# The manual, with all that it links to. It is laid out as in the source, so that those links work.
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE NOTICE
+        DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static)
+install(FILES helm/README.md helm/defaults.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR}/helm COMPONENT static)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT static
+        FILES_MATCHING PATTERN *.md PATTERN *.svg)
 # The static program holds these libraries' code, so their terms go with it.
 foreach(library libc6 libjansson4 libexpat1 libstb-dev libnettle8 node-llhttp)
   install(FILES /usr/share/doc/${library}/copyright RENAME copyright.${library} OPTIONAL
@@ -32,9 +37,8 @@ if(NOT STATIC_ONLY)
           DESTINATION ${CMAKE_INSTALL_DATADIR}/tika-sizer COMPONENT daemon)
 endif()
 
-# usual, debian: the same three files, where most systems want them and where Debian does.
+# usual, debian: the same files, where most systems want them and where Debian does.
 install(FILES docs/tika-sizer.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT usual)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT usual)
 install(FILES ${PROJECT_BINARY_DIR}/completion.zsh RENAME _tika-sizer
         DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions COMPONENT usual)
 

@@ -12,6 +12,8 @@ from support.sizer import GATED, codes, plan, run
 
 DOCS = ROOT / "docs"
 ONE_WORD = "tika-sizer java -jar tika-server-standard.jar"
+# As a reader has it. Each script has a loopback of its own, so the gate takes no port of this machine.
+WITH_GATE = "unset TIKA_SIZER_GATE\n"
 
 
 def test_every_finding_is_listed_with_its_level_and_cause():
@@ -104,7 +106,7 @@ def assert_works(command, folder):
               grep -q '"role": *"parent"' status.json && break || sleep 0.1
             done
             cat status.json"""
-        done = manual.run_alone(script, folder)
+        done = manual.run_alone(WITH_GATE + script, folder)
         assert done.returncode == 0, done.stderr
         status = json.loads(done.stdout)
         assert status["guarding"] and status["processes"], done.stderr
@@ -112,10 +114,11 @@ def assert_works(command, folder):
         assert status["sizesTika"] and "not-wired" not in codes(status)
         return
 
-    script = f"tika-sizer {directory} {ONE_WORD.partition(' ')[2]} & await_port 9998\n"
+    script = f"tika-sizer {directory} {ONE_WORD.partition(' ')[2]} &\n"
+    script += f"until tika-sizer health {directory}; do kill -0 $!; sleep 0.1; done\n"
     port = re.search(r"--listen[ =]\S*:(\d+)", command)
     script += f"{command} & await_port {port[1]}" if port else command
-    done = manual.run_alone(script, folder)
+    done = manual.run_alone(WITH_GATE + script, folder)
     # Those two also exit 3 for a warning, as of this machine's missing limits.
     assert done.returncode in ((0, 3) if name in ("check", "status") else (0,)), done.stderr
 

@@ -21,7 +21,9 @@ typedef struct {
     char text[96];
 } FileName;
 
-/* fork-POOLSxCLIENTS[-shared]-PARENTHEAPm.args: the name is all that is needed to keep the file right. */
+/* Tika cannot reload its config, but java reads an argfile each time that a fork starts. So the config names one, and a
+ * resize rewrites it. The right heap depends on what a running parent cannot change, so each shape has its own:
+ * fork-POOLSxCLIENTS[-shared]-PARENTHEAPm.args. The name is all that is needed to keep the file right. */
 FileName argfile_name(Shape shape);
 
 /* Whether this is the name of a fork argfile, and of which shape. */

@@ -196,6 +196,8 @@ void report_status(const json_t *status) {
         print_remedies(status);
         print_ends(ends, end_rows);
         print_failed_documents(json_object_get(status, "failed_documents"));
+        if (json_object_get(status, "requests") && !json_object_get(status, "failed_documents"))
+            puts("\nFailed documents are in the log. Only a running sizer lists them, and only to its user or root.");
     }
     report_findings("Findings", json_object_get(status, "findings"));
     print_recommendation(status);

@@ -9,8 +9,9 @@ void review_ungated(Ungated cause, Findings *findings) {
         const char *fix;
     } CAUSES[] = {
         [UNGATED_UNWIRED] = {"the sizer leaves this command as it is", "do what not-wired says"},
-        [UNGATED_COMMAND] = {"the command cannot be made to move Tika to another port on loopback",
-                             "start Tika with -h 127.0.0.1 -p 9997, and pass --gate-address :9998"},
+        [UNGATED_COMMAND] =
+            {"the command cannot be made to move Tika to another port on loopback",
+             "start Tika with -h 127.0.0.1 -p 9997, and give --gate-address the address that clients use"},
         [UNGATED_TLS] = {"Tika serves TLS", "serve TLS from a proxy in front, and take tlsConfig out of Tika's config"},
         [UNGATED_PORTS] = {"Tika serves several ports", "run one Tika for each port, each with a sizer of its own"},
         [UNGATED_ADDRESS] = {"Tika's host or port cannot be read as a number", "start Tika with -h and -p as numbers"},

@@ -3,6 +3,7 @@
 #include "advice/review.h"
 #include "base/cleanup.h"
 #include "plan/budget.h"
+#include "plan/plan.h"
 #include "running/fit.h"
 
 static Label name_running(const LiveTika *tika) {
@@ -116,7 +117,8 @@ void review_fit(const LiveTika *tika, const Request *request, const Plan *plan, 
     }
     if (!tika->wired)
         return;
-    if (tika->shape.num_clients < plan->shape.num_clients && shape_forks(tika->shape) < plan->forks)
+    if (tika->shape.num_clients < plan->shape.num_clients &&
+        (shape_forks(tika->shape) < plan->forks || plan_shares_behind_gate(plan)))
         findings_raise(findings, FINDING_RESTART_ADDS_FORKS,
                        str_format("Tika runs with numClients=%s, and the limits now allow %s",
                                   label_number(tika->shape.num_clients).text,

@@ -11,7 +11,8 @@ static void print_overview(void) {
         "       tika-sizer status\n"
         "       tika-sizer COMMAND [OPTION...]\n\n"
         "Put it in front of the command that starts Apache Tika. It sizes Tika's JVMs to fit the memory limit, queues\n"
-        "OCR, and ends one fork before the kernel would end them all.\n\nCommands:\n");
+        "OCR, and ends one fork before the kernel would end them all. Its gate runs a lost request again, so that a\n"
+        "document which does not fit fails alone, and is named.\n\nCommands:\n");
     for (const Command *command = COMMANDS; command->name; command++)
         printf("  %-11s %s\n", command->name, command->summary);
     printf(

@@ -50,6 +50,14 @@ static bool recycle(Daemon *daemon) {
     return again;
 }
 
+static void renew_warm_fork(Daemon *daemon) {
+    const Gatekeeper *keeper = &daemon->gatekeeper;
+    Monitor *monitor = &daemon->monitor;
+    bool may_end = keeper->orders.serving.keeps_fork_warm && !keeper->counts->unfinished;
+    pid_t ended = recycler_renew(&daemon->recycler, monitor->root, &daemon->snapshot.tika, &monitor->sample, may_end);
+    recorder_note_recycled(&monitor->recorder, ended);
+}
+
 static bool is_searching(const Daemon *daemon) {
     const Monitor *monitor = &daemon->monitor;
     bool has_tika =
@@ -74,6 +82,7 @@ static int update(Loop *loop, Error *error) {
             service_manager_tell_status(&loop->manager, daemon->announced.plan_line);
         api_poller_nudge(&daemon->api, loop->limits_changed);
         loop->limits_changed = false;
+        renew_warm_fork(daemon);
         if (daemon->options.recycle_forks && recycle(daemon))
             delay_ms = min_u64(delay_ms, RECYCLE_STEP_MS);
     } else if (r != UPDATE_RETRY) {
@@ -190,8 +199,8 @@ static void dispatch(Loop *loop, const Wait *wait) {
         loop->due_ms = 0;
     daemon_store_status(daemon);
     if (wait_woke_for(wait, daemon->status_socket)) {
-        AUTO(text_free) Text answer = daemon_status_text(daemon);
-        socket_answer(daemon->status_socket, &answer);
+        json_auto_t *status = daemon_status(daemon);
+        socket_answer(daemon->status_socket, status);
     }
     listener_serve(&daemon->listener, wait);
     if (loop->command_runs &&
@@ -259,7 +268,6 @@ static int start(Loop *loop, Error *error) {
     json_auto_t *stored = status_load(daemon->options.output_dir);
     daemon->monitor.recorder.record = record_from_json(stored);
     daemon->monitor.recorder.served_at_rest = daemon->monitor.recorder.record.served;
-    gatekeeper_restore(&daemon->gatekeeper, stored);
     if (!is_service(loop)) /* Tika is about to start behind it */
         keep_gate(loop, &(Wait){0});
     daemon->stored_ms = clock_now_ms();

@@ -322,9 +322,3 @@ void gatekeeper_reset(Gatekeeper *keeper) {
     keeper->counts->too_large_ms = 0;
     keeper->counts->crowded_out_ms = 0;
 }
-
-void gatekeeper_restore(Gatekeeper *keeper, const json_t *status) {
-    json_t *stored = json_object_get(status, "failed_documents");
-    if (keeper->counts && json_is_array(stored) && json_array_size(stored) <= RECENT_DOCUMENTS)
-        keeper->failed_documents = json_incref(stored);
-}

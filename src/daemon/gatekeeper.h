@@ -57,8 +57,5 @@ bool gatekeeper_dispatch(Gatekeeper *keeper, const Wait *wait, Recorder *recorde
 /* Adds `gated`, `requests` and `failed_documents`. */
 void gatekeeper_add_status(const Gatekeeper *keeper, json_t *status);
 
-/* Takes up the failed documents of a status that was stored. */
-void gatekeeper_restore(Gatekeeper *keeper, const json_t *status);
-
 /* Forgets the failed documents, and when requests last waited or were refused. */
 void gatekeeper_reset(Gatekeeper *keeper);

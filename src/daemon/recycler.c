@@ -11,6 +11,11 @@
 /* Start times are rounded down to this. */
 enum { TICK_MS = 10 };
 
+static void log_recycling(const Jvm *fork, bool is_idle, uint64_t next_heap_bytes) {
+    log_line(LOG_NOTICE, "recycling %s fork %d: its heap is %s, and the next gets %s", is_idle ? "idle" : "busy",
+             fork->process.pid, label_mib(fork->heap_bytes).text, label_mib(next_heap_bytes).text);
+}
+
 static void end_fork(Recycler *recycler, const char *root, const Jvm *fork, bool is_idle) {
     pid_t pid = fork->process.pid;
     uint64_t now_ms = clock_now_ms();
@@ -18,8 +23,7 @@ static void end_fork(Recycler *recycler, const char *root, const Jvm *fork, bool
     if (r == 0) {
         recycler->episode.ending = fork->process;
         recycler->first_signal_ms = recycler->first_signal_ms ?: now_ms;
-        log_line(LOG_NOTICE, "recycling %s fork %d: its heap is %s, and the next gets %s", is_idle ? "idle" : "busy",
-                 pid, label_mib(fork->heap_bytes).text, label_mib(recycler->next_heap_bytes).text);
+        log_recycling(fork, is_idle, recycler->next_heap_bytes);
     } else if (r != -ESRCH) {
         recycler->episode.refused = true;
         recycler->given_up = true;
@@ -27,7 +31,7 @@ static void end_fork(Recycler *recycler, const char *root, const Jvm *fork, bool
     }
 }
 
-static bool may_end(const Recycler *recycler, const LiveTika *tika, const Jvm *fork) {
+static bool may_recycle(const Recycler *recycler, const LiveTika *tika, const Jvm *fork) {
     bool replacement =
         recycler->first_signal_ms && process_start_ms(&fork->process) + TICK_MS > recycler->first_signal_ms;
     return live_fork_oversized(tika, fork) && !replacement && !recycler->episode.refused;
@@ -39,7 +43,7 @@ static const Jvm *largest_fork(const Recycler *recycler, const LiveTika *tika, c
     for (const Jvm *jvm = tika->forks; jvm < tika->forks + tika->fork_count; jvm++) {
         const Fork *fork = idle_in ? sample_find_fork(idle_in, &jvm->process) : NULL;
         bool passes = !idle_in || (fork && !fork->activity.busy);
-        if (passes && may_end(recycler, tika, jvm) && (!found || jvm->heap_bytes > found->heap_bytes))
+        if (passes && may_recycle(recycler, tika, jvm) && (!found || jvm->heap_bytes > found->heap_bytes))
             found = jvm;
     }
     return found;
@@ -70,4 +74,20 @@ bool recycler_step(Recycler *recycler, const char *root, const LiveTika *tika, c
     if ((idle || grace_is_over) && process_gone(root, &episode->ending))
         end_fork(recycler, root, idle ?: largest, idle != NULL);
     return true;
+}
+
+pid_t recycler_renew(Recycler *recycler, const char *root, const LiveTika *tika, const Sample *sample, bool may_end) {
+    if (recycler->ceiling_bytes && recycler->ceiling_bytes != tika->next_heap_bytes)
+        recycler->resized_ms = clock_now_ms();
+    recycler->ceiling_bytes = tika->next_heap_bytes;
+    for (const Jvm *jvm = tika->forks; may_end && tika->wired && jvm < tika->forks + tika->fork_count; jvm++) {
+        const Fork *fork = sample_find_fork(sample, &jvm->process);
+        bool is_outdated =
+            jvm->heap_bytes != tika->next_heap_bytes && process_start_ms(&jvm->process) < recycler->resized_ms;
+        if (!is_outdated || !fork || fork->activity.busy || process_kill(root, &jvm->process) < 0)
+            continue;
+        log_recycling(jvm, true, tika->next_heap_bytes);
+        return jvm->process.pid;
+    }
+    return 0;
 }

@@ -380,13 +380,6 @@ json_t *daemon_status(Daemon *daemon) {
     return status;
 }
 
-Text daemon_status_text(Daemon *daemon) {
-    json_auto_t *status = daemon_status(daemon);
-    Text text = {0};
-    json_text_add(&text, status);
-    return text;
-}
-
 void daemon_reset(Daemon *daemon) {
     monitor_reset(&daemon->monitor);
     gatekeeper_reset(&daemon->gatekeeper);
@@ -404,7 +397,8 @@ void daemon_store_status(Daemon *daemon) {
     if (!(due || recorder->urgent) || !recorder->record.load.used_bytes || daemon->publisher.directory.fd < 0)
         return;
     AUTO(batch_free) Batch batch = {0};
-    batch_add(&batch, SEEN_NAME, daemon_status_text(daemon), ACCESS_PUBLIC);
+    json_auto_t *status = daemon_status(daemon);
+    batch_add(&batch, SEEN_NAME, status_text(status, false), ACCESS_PUBLIC);
     directory_write(&daemon->publisher.directory, &batch, &(Error){0});
     recorder->urgent = false;
     daemon->stored_ms = clock_now_ms();

@@ -93,7 +93,6 @@ int daemon_update_once(Daemon *daemon, Error *error);
 
 /* The status after a new look, as a new object. */
 json_t *daemon_status(Daemon *daemon);
-Text daemon_status_text(Daemon *daemon);
 
 /* Forgets what has been seen of Tika, so that the recommendation starts afresh. */
 void daemon_reset(Daemon *daemon);

@@ -5,17 +5,30 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "files/directory.h"
 
 enum { ANSWERS_AT_ONCE = 16, ANSWER_WAIT_MS = 3000 };
 
-void socket_answer(int listener, const Text *answer) {
+Text status_text(json_t *status, bool with_documents) {
+    json_auto_t *told = json_copy(status);
+    if (!with_documents)
+        json_object_del(told, "failed_documents");
+    Text text = {0};
+    json_text_add(&text, told);
+    return text;
+}
+
+void socket_answer(int listener, json_t *status) {
     for (int i = 0; i < ANSWERS_AT_ONCE; i++) {
         AUTO_CLOSE int asker = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (asker < 0)
             return;
-        send(asker, answer->data, answer->length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        struct ucred peer = {.uid = (uid_t)-1};
+        getsockopt(asker, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+        AUTO(text_free) Text answer = status_text(status, peer.uid == geteuid() || peer.uid == 0);
+        send(asker, answer.data, answer.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
 }
 

@@ -7,8 +7,11 @@
 
 #include "base/text.h"
 
-/* Answers some of those who wait, and waits for none of them. */
-void socket_answer(int listener, const Text *answer);
+/* A document's name and its client's address are not for every user of the machine. */
+Text status_text(json_t *status, bool with_documents);
+
+/* Answers some of those who wait, and waits for none of them. Only our own user and root are told of documents. */
+void socket_answer(int listener, json_t *status);
 
 /* The answer, as a new object. NULL if no sizer is there, or it does not answer in time. */
 json_t *socket_ask(const char *directory_path);

@@ -131,7 +131,7 @@ void client_refuse(Gate *gate, GateRequest *request, unsigned status, const char
     Asker *asker = &request->answer.asker;
     *asker = request->question.asker;
     asker->keeps_alive &= gate_keeps_alive(gate, request);
-    bool may_pass = status == HTTP_STATUS_TOO_MANY_REQUESTS || status == HTTP_STATUS_SERVICE_UNAVAILABLE;
+    bool may_pass = status == HTTP_STATUS_TOO_MANY_REQUESTS;
     AUTO_FREE char *body = str_format("tika-sizer: %s\n", words);
     AUTO(text_free) Text answer = {0};
     message_write_answer(&answer, *asker, status_line(status),

@@ -106,6 +106,8 @@ static void follow_orders(Gate *gate, const GateOrders *orders) {
     }
     gate->pages_waited_ms = gate->orders.pages_wait ? gate->now_ms : gate->pages_waited_ms;
     gate->store.tmpfs_bytes = orders->tmpfs_bytes;
+    if (orders->ended_ms != gate->orders.ended_ms)
+        gate->warm_until_ms = gate->now_ms;
     gate->orders = *orders;
     gate->counts->serial = orders->serial;
 }

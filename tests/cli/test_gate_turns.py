@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import socket
+import os
 import signal
 import socket
 from pathlib import Path
@@ -13,7 +15,7 @@ from support import sizer
 from support.gate import Gated, head, option_of
 from support.manual import namespaces
 from support.processes import command_line, descendants
-from support.project import SIZER, wait_for
+from support.project import SIZER, missing, wait_for
 from support.upstream import receipt
 
 TIKA_3 = ("--tika-version", 3)
@@ -152,6 +154,24 @@ class TestNaming:
         gate.put(b"oom", "/tika?password=secret", **headers)
         [failed] = gate.failed(1)
         assert (failed.get("name"), failed["path"]) == (name, "/tika")
+
+    def test_another_user_is_not_told_of_it_and_no_file_has_it(self, gate, out):
+        if os.geteuid():
+            missing("root, to ask as another user")
+        gate.put(b"oom", File_Name="private.pdf")
+        gate.failed(1)
+        with socket.socket(socket.AF_UNIX) as asker:
+            folder = os.open(out, os.O_PATH)  # as that user could not reach it by its name
+            os.seteuid(65534)
+            try:
+                asker.connect(f"/proc/self/fd/{folder}/.guard")
+            finally:
+                os.seteuid(0)
+                os.close(folder)
+            told = json.load(asker.makefile())
+        assert told["requests"]["failed"]["out-of-memory"] == 1 and "failed_documents" not in told
+        wait_for((out / ".seen").exists, "the status to be stored")
+        assert not any(b"private" in path.read_bytes() for path in out.iterdir() if path.is_file())
 
     def test_status_reset_forgets_it(self, gate, out):
         gate.put(b"oom")

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support import imports, scans, sizer, tika
-from support.project import wait_for
+from support.project import MIB, STATIC, wait_for
 from tika.gate_checks import assert_keeps_the_promise, start
 
 TIKAS_IDLE_SECONDS = 60
@@ -65,3 +65,19 @@ def test_a_fork_is_there_before_the_first_request_and_outlasts_a_pause(deploymen
     time.sleep(TIKAS_IDLE_SECONDS + 15)
     assert imports.send(server.port, imports.page(1, 0.1)) == imports.WHOLE
     assert forks[0] in server.fork_pids()
+
+
+def test_a_new_limit_reaches_the_warm_fork(deployment):
+    deployment.volume.set(mib=2048)
+    limits = ("--cpus", 2, *deployment.volume.options, "--declared-limits", "memory", "--interval", 1)
+    server = deployment.start(
+        tika.Tika4, wrapper=[STATIC, "exec", "--output-dir", deployment.output, *limits, "--"]
+    )
+    assert imports.send(server.port, imports.heavy(100, 0)) == imports.WHOLE
+    [first] = server.fork_pids()
+    wait_for(lambda: sizer.status(deployment.output)["processes"][1:], "the sizer to see it")
+    deployment.volume.set(mib=1024)
+    assert sizer.ends_of(deployment.output, 1) == [(first, "recycled")]
+    wait_for(server.fork_pids, "a new fork")
+    assert imports.send(server.port, imports.heavy(100, 0)) == imports.WHOLE
+    assert server.forks()[0].max_heap < 1024 * MIB

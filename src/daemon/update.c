@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/json.h"
 #include "files/formats.h"
+#include "files/socket.h"
 #include "plan/plan.h"
 
 enum {

@@ -15,6 +15,7 @@ from support.chart import CHART
 from support.project import MIB
 from support.stand_in_images import ARCHIVES, TIKA3_TAG
 
+RELEASE = "tika-gate"
 TIKA4 = {"config": {"inline": json.dumps(tika.patient_config())}}
 TIKA3 = {
     "image": {"tag": TIKA3_TAG},
@@ -44,7 +45,7 @@ def assert_import_loses_only_its_culprits(pod, container):
 @pytest.fixture(scope="class")
 def pod():
     # An emulated kube-proxy is slow to learn that a pod is going.
-    with installed("gate", drain={"delaySeconds": 20}, **TIKA4) as pod:
+    with installed(RELEASE, drain={"delaySeconds": 20}, **TIKA4) as pod:
         pod.wait_ready()
         yield pod
 
@@ -75,15 +76,15 @@ class TestTheDefaultPod:
         def is_served():
             with socket.socket() as probe:
                 probe.settimeout(5)
-                return probe.connect_ex((kube.service_address("gate"), 9998)) == 0
+                return probe.connect_ex((kube.service_address(RELEASE), 9998)) == 0
 
         kube.eventually(is_served, "the Service to have the pod")
-        with KeptClient("gate") as client:
+        with KeptClient(RELEASE) as client:
             kube.tool(
-                "helm", "upgrade", "gate", CHART, "--reuse-values", "--set", "podAnnotations.round=next"
+                "helm", "upgrade", RELEASE, CHART, "--reuse-values", "--set", "podAnnotations.round=next"
             )
             kube.eventually(lambda: client.closes, "the old pod to close the connection")
-            kube.eventually(lambda: len(kube.pods("gate")) == 1, "the old pod to go")
+            kube.eventually(lambda: len(kube.pods(RELEASE)) == 1, "the old pod to go")
         client.assert_none_failed()
         assert not pod.events("FailedPreStopHook")
 

@@ -36,6 +36,13 @@ def test_tika_starts_with_the_planned_flags(pod):
     assert "warning" not in pod.log("sizer")
 
 
+@pytest.mark.parametrize("manifest", ["sidecar.yaml"])
+def test_a_document_passes_the_sidecars_gate(pod):
+    pod.wait_ready()
+    assert "gated" in pod.parse("gated")
+    assert pod.sizer_status("sizer")["requests"]["codes"]["200"] > 0
+
+
 @pytest.mark.parametrize("manifest", ["tika.yaml"])
 def test_one_word_sizes_and_guards_tika(pod):
     pod.wait_ready()

@@ -72,16 +72,11 @@ def metrics(pod):
     return {name: float(value) for name, value in found}
 
 
-def status(pod):
-    command = ("tika-sizer", "status", "--json")
-    return json.loads(kube.tool("kubectl", "exec", pod.name, "-c", "sizer", "--", *command, statuses=(0, 3)))
-
-
 def test_the_sidecar_gets_a_forks_garbage_back(pod):
     before = metrics(pod)["shrink_freed_bytes_total"]
     assert pod.load("use-heap 300") == 200
     kube.eventually(lambda: metrics(pod)["shrink_freed_bytes_total"] > before + 200 * MIB, "the garbage")
-    shrinking = status(pod)["shrinking"]
+    shrinking = pod.sizer_status("sizer")["shrinking"]
     print(shrinking)
     assert shrinking["requests"] and not shrinking.get("problem")
 

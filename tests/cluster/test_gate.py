@@ -38,6 +38,9 @@ def assert_import_loses_only_its_culprits(pod, container):
     done = imports.run(9998, documents, at_once=4, host=pod.status()["podIP"])
     status = pod.sizer_status(container)
     print(status["requests"])
+    assert "tika-unreachable" not in pod.log(container), (
+        "this host is too busy for Tika to restart in a minute"
+    )
     assert done.faults(status) == []
     assert (pod.oom_kills(), pod.restarts()) == (0, restarts)
 

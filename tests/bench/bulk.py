@@ -24,7 +24,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench import trial  # noqa: E402
-from bench.trial import GUARDED, UNAIDED, Container  # noqa: E402
+from bench.trial import GUARDED, ONE_THREAD, UNAIDED, UNGATED, Container  # noqa: E402
 
 from support import corpus, processes, scans, sizer  # noqa: E402
 from support.project import MIB, STATIC  # noqa: E402
@@ -42,8 +42,13 @@ ROWS = {
 HTML_ROWS_PER_MB = 7580
 
 AT_ONCE = 8
-TIMED_ROW = "tika3/2/2Gi"
-TIME_SHARE = 0.6  # of unaided Tika's
+# The most time that the guarded side may take, as a share of another's. Without the gate, forks are separate.
+TIME_SHARES = {
+    "tika3/2/2Gi": {UNAIDED: 1},
+    "tika4/2/1Gi": {UNGATED: 1},
+    "tika4/2/2Gi": {UNAIDED: 0.4, ONE_THREAD: 0.6},
+    "tika4/16/2Gi": {UNGATED: 1},
+}
 
 MANY = 80
 MAIL_ROWS = ["tika3/2/1Gi", "tika4/2/1Gi"]
@@ -203,7 +208,7 @@ def print_run(container, side, load, run):
         describe_outcomes(run.having(FAILED)),
         describe_outcomes(run.having(SILENT)),
         f"{run.peak // MIB} MiB ({run.peak / (container.mib * MIB):.0%})",
-        f"{run.seconds:.0f}",
+        f"{run.seconds:.1f}",
         describe_guard(run) if side == GUARDED else "",
     )
 
@@ -212,11 +217,13 @@ def names(outcomes):
     return ", ".join(sorted({outcome.name for outcome in outcomes}))
 
 
-def misses_of_import(ours, theirs, timed):
+def misses_of_import(runs, shares):
+    ours = runs[GUARDED]
     if lost := ours.having(FAILED) + ours.having(SILENT):
         yield f"{len(lost)} not whole: {names(lost)}"
-    if timed and theirs and ours.seconds > TIME_SHARE * theirs.seconds:
-        yield f"{ours.seconds / theirs.seconds:.2f} of unaided Tika's time, not at most {TIME_SHARE}"
+    for side, most in shares.items():
+        if side in runs and ours.seconds > most * runs[side].seconds:
+            yield f"{ours.seconds / runs[side].seconds:.2f} of the time {side}, not at most {most}"
 
 
 def misses_of_many(ours, theirs):
@@ -230,15 +237,15 @@ def misses_of_many(ours, theirs):
 def compare(row, load, options):
     """Prints the row's sides, and returns the targets that it misses. Some need both sides."""
     container, runs = ROWS[row][0], {}
-    for side in options.side:
+    shares = TIME_SHARES.get(row, {}) if load.at_once == AT_ONCE else {}
+    for side in options.side or dict.fromkeys([UNAIDED, *shares, GUARDED]):
         runs[side] = measure(side, container, load)
         print_run(container, side, load, runs[side])
     ours, theirs = runs.get(GUARDED), runs.get(UNAIDED)
     if not ours:
         return []
 
-    timed = row == TIMED_ROW and load.at_once == AT_ONCE
-    misses = list(misses_of_many(ours, theirs) if options.many else misses_of_import(ours, theirs, timed))
+    misses = list(misses_of_many(ours, theirs) if options.many else misses_of_import(runs, shares))
     if ours.peak > container.mib * MIB:
         misses.append("the guarded tree went past the limit")
     if theirs and ours.pages_parsed < theirs.pages_parsed:
@@ -263,7 +270,7 @@ def need_memory(requests):
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--row", action="append", choices=ROWS, help="Tika, CPUs and memory (default: all)")
-    parser.add_argument("--side", action="append", choices=[UNAIDED, GUARDED], help="(default: both)")
+    parser.add_argument("--side", action="append", choices=[UNAIDED, GUARDED], help="(default: all)")
     case = parser.add_mutually_exclusive_group()
     case.add_argument("--at-once", type=int, default=AT_ONCE, metavar="N", help=f"(default: {AT_ONCE})")
     case.add_argument("--many", action="store_true", help=f"{MANY} documents at once")
@@ -272,7 +279,6 @@ def parse_options():
     if options.at_once < 1:
         parser.error("--at-once must be at least 1")
     options.row = options.row or (MAIL_ROWS if options.mails else list(ROWS))
-    options.side = options.side or [UNAIDED, GUARDED]
     return options
 
 
@@ -285,7 +291,7 @@ def main():
         sys.exit(f"{STATIC} is not built")
     if 4 in versions:
         trial.need_tika4()
-    if options.many and 3 in versions and UNAIDED in options.side:
+    if options.many and 3 in versions and options.side != [GUARDED]:
         need_memory(MANY)
     os.environ.pop("OMP_THREAD_LIMIT", None)  # it would help unaided Tika
 

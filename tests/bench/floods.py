@@ -31,6 +31,7 @@ from support.tika_server import PATIENCE_SECONDS  # noqa: E402
 KINDS = ("heap", "direct", "native", "children")
 BEFORE_EXEC = 0x40
 SMALL = corpus.text(2000)
+SERIALS = itertools.count()
 
 # Each flood costs a start of every fork, which these shorten. The flood itself spends its time in the
 # kernel, taking pages.
@@ -100,8 +101,11 @@ def serve(side, container):
 
 
 def flood_document(kind, container):
-    """What no JVM bounds stops at a quarter more than the limit, so that the machine survives."""
-    return f"%LOAD fill-{kind} {container.mib * 5 // 4}".encode()
+    """What no JVM bounds stops at a quarter more than the limit, so that the machine survives.
+
+    Each is new, as the gate would run one that it knows alone.
+    """
+    return f"%LOAD fill-{kind} {container.mib * 5 // 4}".encode() + b" " * next(SERIALS)
 
 
 def answers(server):
@@ -118,7 +122,7 @@ def one_round(server, container, kind):
     forks = server.fork_pids() if container.tika == 3 else trial.start_every_fork(server)
     send = functools.partial(trial.status_of, server.parse)
     with Peak(server.pid) as peak, ThreadPoolExecutor(len(forks)) as senders:
-        list(senders.map(send, [flood_document(kind, container)] * len(forks)))
+        list(senders.map(send, [flood_document(kind, container) for _ in forks]))
         if container.tika == 3:  # its server may live on for a moment with all that it took
             wait_for(lambda: not any(map(processes.is_running, forks)), "its end", PATIENCE_SECONDS)
     for pid in peak.members - {server.pid, *processes.descendants(server.pid)}:

@@ -26,10 +26,6 @@ BACKLOG = 80
 BURST = 30
 
 
-def small_documents():
-    return [corpus.text(2000), corpus.html(10), corpus.docx(20), corpus.rtf(10), corpus.pdf(1, 5)] * 12
-
-
 def speed(tika, turns):
     """The same guarded Tika has the gate and has none, and the two take turns."""
     container = Container(2, 2048, tika)
@@ -38,7 +34,7 @@ def speed(tika, turns):
         trial.serve(GUARDED, container, limits=options, ocr=False) as gated,
         trial.serve(GUARDED, container, limits=[*options, "--gate=false"], ocr=False) as ungated,
     ):
-        for name, documents in {"small": small_documents(), "ordinary": corpus.ordinary().values()}.items():
+        for name, documents in {"small": corpus.small() * 12, "ordinary": corpus.ordinary().values()}.items():
             sides = {"with": gated, "without": ungated}
             trial.take_turns(sides, list(documents), AT_ONCE, turns)
             seconds = trial.take_turns(sides, list(documents), AT_ONCE, turns)

@@ -11,7 +11,6 @@ import json
 import os
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -25,6 +24,7 @@ from support.imports import FAILED, SILENT, WHOLE  # noqa: E402
 from support.project import MIB, STATIC  # noqa: E402
 
 TIMEOUT_MILLIS = 45_000  # for the hang, which Tika's defaults would let take five minutes
+TIME_SHARE = 1.25
 CROWD = 8
 CROWD_SHARE = 0.4  # of the limit, for each
 
@@ -47,7 +47,7 @@ def documents_for(container, options):
 
 
 def measure(side, container, at_once, options):
-    """Prints a row, and returns the targets that it misses."""
+    """Prints a row, and returns the seconds and the faults."""
     documents = documents_for(container, options)
     with trial.serve(side, container) as server:
         start = time.monotonic()
@@ -69,8 +69,19 @@ def measure(side, container, at_once, options):
         f"{share:.0%}",
         f"{seconds:.0f}",
     )
-    misses = done.faults(status) + ["past the limit"] * (share > 1) if status else []
-    return [f"{container}, {at_once} at a time: {miss}" for miss in misses]
+    return seconds, done.faults(status) + ["past the limit"] * (share > 1) if status else []
+
+
+def compare(container, at_once, options):
+    """Yields the targets that are missed."""
+    seconds = {}
+    for side in options.side or [UNAIDED, GUARDED]:
+        seconds[side], faults = measure(side, container, at_once, options)
+        yield from faults
+    # Unaided Tika 3 is quick, as it fails most of the documents.
+    if container.tika == 4 and len(seconds) == 2 and not options.crowd:
+        share = seconds[GUARDED] / seconds[UNAIDED]
+        yield from [f"{share:.2f} of unaided Tika's time, not at most {TIME_SHARE}"] * (share > TIME_SHARE)
 
 
 def main():
@@ -78,12 +89,14 @@ def main():
     parser.add_argument("--row", action="append", choices=ROWS, help="Tika, CPUs and memory (default: all)")
     parser.add_argument("--side", action="append", choices=[UNAIDED, GUARDED], help="(default: both)")
     parser.add_argument("--at-once", action="append", type=int, metavar="N", help="(default: 8 and 80)")
-    parser.add_argument("--culprit", action="append", choices=imports.CULPRITS, help="(default: each once)")
+    parser.add_argument(
+        "--culprit", action="append", choices=imports.CULPRITS, help="(default: all but direct)"
+    )
     parser.add_argument("--crowd", action="store_true")
     parser.add_argument("--path", default="/rmeta/text")
     parser.add_argument("--log", action="store_true", help="also print the sizer's log")
     options = parser.parse_args()
-    options.culprit = options.culprit or list(imports.CULPRITS)
+    options.culprit = options.culprit or ["heap", "native", "crash", "hang"]
     rows = [ROWS[row][0] for row in options.row or ROWS]
     if any(row.tika == 4 for row in rows):
         trial.need_tika4()
@@ -93,13 +106,10 @@ def main():
         "Container", "At a time", "Side", "Whole", "Silent 200s", "Named", "Run again", "Peak", "Seconds"
     )
     misses = [
-        miss
+        f"{row}, {at_once} at a time: {miss}"
         for row in rows
         for at_once in options.at_once or ([CROWD] if options.crowd else [8, 80])
-        for side in options.side or [UNAIDED, GUARDED]
-        for miss in measure(
-            side, Container(**vars(replace(row, timeout_millis=TIMEOUT_MILLIS))), at_once, options
-        )
+        for miss in compare(Container(row.cpus, row.mib, row.tika, TIMEOUT_MILLIS), at_once, options)
     ]
     return trial.conclude(misses)
 

@@ -22,7 +22,6 @@ from kernel.cgroups import V2, Cgroup  # noqa: E402
 
 from support import processes, tika, tika_jars  # noqa: E402
 from support.project import BUILD, MIB, ROOT, STATIC  # noqa: E402
-from support.tika_holds import start_forks  # noqa: E402
 
 UNAIDED, GUARDED = SIDES = ("unaided", "guarded")
 FLOODS = ("heap", "direct", "native", "children")
@@ -73,12 +72,11 @@ def fill_page_cache(cgroup):
 
 def flood(side, container, kind, server, cgroup):
     """Prints one row, and yields what it misses."""
-    forks = int(tika.sizing_lines(server.log())[0]["numClients"])
-    start_forks(server, forks)
+    forks = len(trial.start_every_fork(server))
     kills_before = server.log().count("guard: ended")
     used = fill_page_cache(cgroup)
     with ThreadPoolExecutor(forks) as senders:
-        documents = [f"%LOAD fill-{kind}".encode()] * forks
+        documents = [f"%LOAD fill-{kind}".encode() + b" " * number for number in range(forks)]
         statuses = list(senders.map(lambda document: trial.status_of(server.parse, document), documents))
     answers = trial.status_of(server.parse, b"an ordinary document") == 200
     guard_kills = server.log().count("guard: ended") - kills_before

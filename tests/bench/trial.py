@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -20,6 +21,8 @@ from support.tika_holds import start_forks
 
 UNAIDED, SIZED = SIDES = ("unaided", "tika-sizer")
 GUARDED = "guarded"
+UNGATED = "guarded, no gate"
+ONE_THREAD = "unaided, OMP_THREAD_LIMIT=1"
 NO_ANSWER = "no answer"
 IDLE_SECONDS = 30
 
@@ -112,10 +115,13 @@ def serve(side, container, wrapper=(), limits=None, env=None, ocr=True, tika4=ti
         env = env or container.environment
         if not ocr:
             env = env | {"PATH": str(path_without_tesseract(work))}
-        if side != UNAIDED:
+        if side == ONE_THREAD:
+            env = env | {"OMP_THREAD_LIMIT": "1"}
+        elif side != UNAIDED:
             output = work / "sizer"
             options = ["--output-dir", output, "--config", config, *(limits or container.options)]
             options += ["--guard=false"] * (side == SIZED) + ["--tika-version", "3"] * (container.tika == 3)
+            options += ["--gate=false"] * (side == UNGATED)
             wrapper = [*wrapper, STATIC, "exec", *options, "--"]
         kind = tika.Tika3 if container.tika == 3 else tika4
         with kind(output, work, env=env, wrapper=wrapper, java_home=container.java_home) as server:
@@ -124,10 +130,14 @@ def serve(side, container, wrapper=(), limits=None, env=None, ocr=True, tika4=ti
 
 def num_clients(server):
     """The size of each pool, from Tika 4's own log."""
+    if shared := re.search(r"Starting shared server with (\d+) connections", server.log()):
+        return int(shared[1])
     return int(tika.sizing_lines(server.log())[0]["numClients"])
 
 
 def start_every_fork(server):
+    """The fork of each client, which is the same one where they share it."""
+    server.parse(b"a first document")
     return start_forks(server, num_clients(server))
 
 

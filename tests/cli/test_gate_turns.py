@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import socket
-import os
 import signal
 import socket
 from pathlib import Path

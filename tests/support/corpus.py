@@ -188,6 +188,11 @@ def ordinary():
     }
 
 
+def small():
+    """Documents of a few kB."""
+    return [text(2000), html(10), docx(20), rtf(10), pdf(1, 5)]
+
+
 def real(folder, most):
     """Office documents, PDFs, pages and mail from anywhere below a folder: an even choice of so many."""
     paths = sorted(p for p in Path(folder).rglob("*") if REAL_SUFFIX.fullmatch(p.suffix) and p.is_file())

@@ -38,5 +38,14 @@ def assert_keeps_the_promise(deployment, server, documents, at_once, path="/rmet
     return status
 
 
-def reasons_in(status):
-    return {each["name"].partition("-")[0]: each["reason"] for each in status["failed_documents"]}
+def assert_names_each_kind_of_culprit(deployment, server):
+    culprits = [imports.culprit(kind, number) for number, kind in enumerate(imports.CULPRITS)]
+    documents = imports.spread(culprits, [imports.page(number, 0.2) for number in range(60)])
+    failed = assert_keeps_the_promise(deployment, server, documents, 8)["failed_documents"]
+    assert {each["name"].partition("-")[0]: each["reason"] for each in failed} == {
+        "heap": "out-of-memory",
+        "direct": "out-of-memory",
+        "native": "guard",
+        "crash": "crash",
+        "hang": "timeout",
+    }

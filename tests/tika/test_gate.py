@@ -8,7 +8,13 @@ from support import corpus, imports, sizer, tika
 from support.gate import Client, head
 from support.nginx import is_listening
 from tika import clients
-from tika.gate_checks import assert_alike, assert_keeps_the_promise, both_sides, reasons_in, start
+from tika.gate_checks import (
+    assert_alike,
+    assert_keeps_the_promise,
+    assert_names_each_kind_of_culprit,
+    both_sides,
+    start,
+)
 
 CONFIG = "<properties><server><params>{}</params></server></properties>"
 
@@ -32,15 +38,7 @@ class TestClients:
 
 def test_good_documents_come_back_beside_each_kind_of_culprit_which_is_named(deployment):
     server = configured(deployment, "<taskTimeoutMillis>30000</taskTimeoutMillis>", "1Gi")
-    culprits = [imports.culprit(kind, number) for number, kind in enumerate(imports.CULPRITS)]
-    documents = imports.spread(culprits, [imports.page(number, 0.2) for number in range(60)])
-    assert reasons_in(assert_keeps_the_promise(deployment, server, documents, 8)) == {
-        "heap": "out-of-memory",
-        "direct": "out-of-memory",
-        "native": "guard",
-        "crash": "crash",
-        "hang": "timeout",
-    }
+    assert_names_each_kind_of_culprit(deployment, server)
 
 
 @pytest.mark.parametrize("member", [corpus.use_heap(1200), corpus.FILL_DIRECT_BUFFERS])

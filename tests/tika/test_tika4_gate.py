@@ -4,9 +4,14 @@ import json
 
 import pytest
 
-from support import imports, tika
+from support import tika
 from tika import clients
-from tika.gate_checks import assert_alike, assert_keeps_the_promise, both_sides, reasons_in, start
+from tika.gate_checks import (
+    assert_alike,
+    assert_names_each_kind_of_culprit,
+    both_sides,
+    start,
+)
 
 MODES = {
     "one-fork": {"numClients": 1},
@@ -35,12 +40,4 @@ def test_good_documents_come_back_beside_each_kind_of_culprit_which_is_named(dep
     limits = {"timeout-limits": {"progressTimeoutMillis": 30_000}}
     deployment.config.write_text(json.dumps({"server": {}, "pipes": MODES[mode], "parse-context": limits}))
     server = start(deployment, tika.Tika4, "2Gi", "--config", deployment.config)
-    culprits = [imports.culprit(kind, number) for number, kind in enumerate(imports.CULPRITS)]
-    documents = imports.spread(culprits, [imports.page(number, 0.2) for number in range(60)])
-    assert reasons_in(assert_keeps_the_promise(deployment, server, documents, 8)) == {
-        "heap": "out-of-memory",
-        "direct": "out-of-memory",
-        "native": "guard",
-        "crash": "crash",
-        "hang": "timeout",
-    }
+    assert_names_each_kind_of_culprit(deployment, server)

@@ -12,7 +12,7 @@ def health(deployment, status=0):
 
 
 def test_health_starts_a_fork_once_and_neither_queues_behind_a_document_nor_keeps_the_fork_awake(deployment):
-    server = guarded(deployment, tika.Tika4, tika.patient_config(socketTimeoutMillis=15_000))
+    server = guarded(deployment, tika.Tika4, tika.patient_config(socketTimeoutMillis=15_000, numClients=1))
     assert server.request("GET", "/").ok, "the official chart's probes ask for this"
     health(deployment)
     assert len(server.fork_pids()) == 1

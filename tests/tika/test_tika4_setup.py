@@ -16,7 +16,7 @@ def test_the_jar_beats_a_wrong_version(deployment):
     server = deployment.start(tika.Tika4, wrapper=exec_with(deployment, "--tika-version", 3), arguments=[])
     assert_parses(server.parse)
     now = sizer.status(deployment.output)
-    assert now["plan"]["mode"] == "per-client" and "not-wired" not in sizer.codes(now)
+    assert now["plan"]["mode"] == "shared" and "not-wired" not in sizer.codes(now)
     assert "the jar is Tika 4" in sizer.finding(now, "likely-slip")["message"]
 
 

@@ -1,20 +1,18 @@
 #!/usr/bin/env python3
-"""Sends scans at once to real Tika 3 and real tesseract, under a real memory.max with memory.oom.group=1.
+"""A mixed import to real Tika 3 and real tesseract, under a real memory.max with memory.oom.group=1.
 
+It has scans, web pages, documents that fit alone and not together, and three that cannot fit.
 The guarded side is the one word before `java`, with no option. It boots the guest of tests/vm/run and makes
 its cgroups there. Exits 1 when a target is missed.
 """
 
 import argparse
 import contextlib
-import functools
-import http.client
 import json
 import os
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -23,18 +21,22 @@ from bench import trial  # noqa: E402
 from bench.oom import GUARDED, GUEST_SPARE_MIB, QUICK_START, SIDES  # noqa: E402
 from kernel.cgroups import V2, Cgroup  # noqa: E402
 
-from support import scans, sizer, tika, tika_jars  # noqa: E402
+from support import imports, scans, sizer, tika, tika_jars  # noqa: E402
+from support.imports import FAILED, SILENT, WHOLE  # noqa: E402
 from support.project import BUILD, MIB, ROOT, STATIC  # noqa: E402
 
 PATIENCE_SECONDS = 1800
+AT_ONCE = 8
 
 # Tesseract takes 420 MiB for each, so three of them alone would pass the default limit.
 LAYOUT = {f"page-{number}.png": [("png", 600)] for number in (1, 2, 3, 4)}
 
-# Only the parsers that a scan needs, and time-outs for emulated CPUs.
+# Only the parsers that these need, and time-outs for emulated CPUs.
 CONFIG = f"""<properties>
   <parsers>
     <parser class="org.apache.tika.parser.image.ImageParser"/>
+    <parser class="org.apache.tika.parser.html.JSoupParser"/>
+    <parser class="LoadParser"/>
     <parser class="org.apache.tika.parser.ocr.TesseractOCRParser">
       <params><param name="timeout" type="int">{PATIENCE_SECONDS}</param></params>
     </parser>
@@ -62,40 +64,31 @@ def serve(side, mib):
                 cgroup.end_processes()
 
 
-def send(server, scan):
-    """What became of it. The server's own client would not wait as long."""
-    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE_SECONDS)
-    with contextlib.closing(connection):
-        try:
-            connection.request("PUT", "/tika", scan.content, {"Accept": "text/plain"})
-            reply = connection.getresponse()
-            text = reply.read().decode()
-        except (OSError, http.client.HTTPException):
-            return trial.NO_ANSWER
-    if reply.status != 200:
-        return str(reply.status)
-    return "whole" if scan.is_whole(text) else "200 with text missing"
+def documents(mib):
+    good = [imports.Document(scan.name, scan.content, scan.markers) for scan in scans.documents(LAYOUT)]
+    good += [imports.heavy(mib * 2 // 5, number) for number in range(2)]
+    good += [imports.page(number, 0.05) for number in range(10)]
+    return imports.spread([imports.culprit(kind) for kind in ("heap", "native", "crash")], good)
 
 
 def measure(side, mib):
     """Prints one row, and yields what it misses."""
-    documents = scans.documents(LAYOUT)
-    with serve(side, mib) as (server, cgroup), ThreadPoolExecutor(len(documents)) as senders:
+    with serve(side, mib) as (server, cgroup):
         start = time.monotonic()
-        outcomes = list(senders.map(functools.partial(send, server), documents))
+        done = imports.run(server.port, documents(mib), AT_ONCE)
         seconds = time.monotonic() - start
-        told = sizer.run("status", "--json", program=STATIC, status=None).stdout if side == GUARDED else ""
-        queue = json.loads(told or "{}").get("ocr", {})
+        told = sizer.run("status", "--json", program=STATIC, status=None).stdout if side == GUARDED else "{}"
+        status = json.loads(told)
         peak = int((cgroup.path / "memory.peak").read_text()) // MIB
         trial.print_row(
-            f"{mib}Mi", side, ", ".join(outcomes), cgroup.oom_kills(), peak, f"{seconds:.0f}",
-            queue.get("waitSeconds", ""), queue.get("reruns", ""),
+            f"{mib}Mi", side, f"{len(done.good(WHOLE))} of {len(done.good(WHOLE, FAILED, SILENT))}",
+            len(status.get("failed_documents", [])), cgroup.oom_kills(), peak, f"{seconds:.0f}",
         )  # fmt: skip
         if side == GUARDED and cgroup.oom_kills():
             yield "the kernel killed Tika"
-        if side == GUARDED and set(outcomes) != {"whole"}:
-            yield f"not every scan is whole:\n{server.log()[-4000:]}"
-        if side == GUARDED and not queue.get("waitSeconds"):
+        if side == GUARDED and (faults := done.faults(status)):
+            yield f"{faults}\n{server.log()[-4000:]}"
+        if side == GUARDED and not status["ocr"]["waitSeconds"]:
             yield "no page waited in the queue"
 
 
@@ -118,10 +111,7 @@ def main():
         sys.exit(f"{STATIC} is not built")
     if not Path("/run/vm").is_dir():
         boot_guest(options.mib)
-    trial.print_heading(
-        "memory.max", "Tika 3", "The scans", "oom_kill", "memory.peak, MiB", "Seconds",
-        "Seconds waited in the queue", "Reruns",
-    )  # fmt: skip
+    trial.print_heading("memory.max", "Tika 3", "Whole", "Named", "oom_kill", "memory.peak, MiB", "Seconds")
     sides = [options.only] if options.only else reversed(SIDES)
     return trial.conclude([miss for side in sides for miss in measure(side, options.mib)])
 

@@ -41,7 +41,7 @@ void run_begin(Gate *gate, GateRequest *request) {
     *run = (Run){.began_ms = gate->now_ms, .is_passed_on = request_is_tunnel(request)};
     GateRequest *other = NULL;
     TAILQ_FOREACH(other, &gate->turns, of_phase)
-    if (request_takes_turn(request)) {
+    if (request_takes_turn(request) && other->job.number) {
         run->had_company = true; /* also of one that is being judged, whose JVM may be about to end */
         other->job.run.had_company |= other->phase == PHASE_RUNNING;
     }

@@ -48,7 +48,7 @@ typedef struct {
 /* What lasts from a request's first byte to its answer's last. */
 typedef struct {
     Kind kind;
-    uint64_t number;     /* in the order of arrival */
+    uint64_t number;     /* in the order of arrival; 0 for a request of the gate's own */
     uint64_t queued_ms;  /* when it last joined the line */
     uint64_t refused_ms; /* when Tika first turned it away */
     uint64_t losses;

@@ -30,7 +30,7 @@ def test_an_end_has_its_reason_though_the_next_request_follows_at_once_and_match
 
 
 def test_a_fork_that_tika_lets_go_is_idle(deployment):
-    server, out = start(deployment, socketTimeoutMillis=20_000)
+    server, out = start(deployment, socketTimeoutMillis=20_000, numClients=1)
     assert_parses(server.parse)
     [fork] = server.fork_pids()
     assert sizer.ends_of(out, 1) == [(fork, "idle")]
@@ -53,7 +53,9 @@ def test_status_is_red_for_as_long_as_no_fork_can_start(deployment):
 
 
 def test_behind_the_gate_a_time_out_is_known_on_any_kernel_and_the_fix_names_the_setting(deployment):
-    config = tika.patient_config() | {"parse-context": {"timeout-limits": {"progressTimeoutMillis": 10_000}}}
+    config = tika.patient_config(numClients=1) | {
+        "parse-context": {"timeout-limits": {"progressTimeoutMillis": 10_000}}
+    }
     server = guarded(deployment, tika.Tika4, config)
     assert_parses(server.parse)
     assert server.parse(endless(deployment)).status == 503

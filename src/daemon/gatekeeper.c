@@ -261,8 +261,8 @@ static void log_document(const json_t *document) {
 }
 
 static void record_document(Gatekeeper *keeper, Recorder *recorder, FailedDocument *failed) {
-    /* The recorder sees a lack of memory by itself, but a time-out or a crash may look like a kill by Tika. */
-    if (failed->reason < REASON_COUNT && !reason_is_of_memory(failed->reason) && failed->reason != REASON_NO_START)
+    /* The end of its fork may look like any other kill by Tika. */
+    if (failed->reason < REASON_COUNT && failed->reason != REASON_NO_START)
         recorder_note_failure(recorder, failed->reason);
     json_t *document = document_to_json(failed);
     log_document(document);

@@ -13,14 +13,17 @@ static const char *const PREFIXES[JVM_EVENT_COUNT] = {
 
 void jvm_events_add_options(Strings *options, const char *directory) {
     /* The JVM divides its commands at ; and at a newline, and replaces %p, whatever the quotes. */
-    if (strpbrk(directory, "';%\n"))
+    if (strpbrk(directory, ";%\n"))
         return;
+    AUTO(text_free) Text fifo = {0};
+    for (const char *at = directory; *at; at++)
+        text_add(&fifo, *at == '\'' ? "'\"%c\"'" : "%c", *at);
+    text_add(&fifo, "/" JVM_EVENTS_NAME);
     /* The JVM announces such a command, and Tika 3's pipes forks speak their protocol on stdout. */
     strings_add(options, "-XX:+DisplayVMOutputToStderr");
     /* Opened for reading too, a FIFO does not wait for a reader. */
-    strings_add(options, "-XX:OnOutOfMemoryError=echo %s%%p 1<>'%s/" JVM_EVENTS_NAME "'",
-                PREFIXES[JVM_EVENT_OUT_OF_MEMORY], directory);
-    strings_add(options, "-XX:OnError=echo %s%%p 1<>'%s/" JVM_EVENTS_NAME "'", PREFIXES[JVM_EVENT_CRASH], directory);
+    strings_add(options, "-XX:OnOutOfMemoryError=echo %s%%p 1<>'%s'", PREFIXES[JVM_EVENT_OUT_OF_MEMORY], fifo.data);
+    strings_add(options, "-XX:OnError=echo %s%%p 1<>'%s'", PREFIXES[JVM_EVENT_CRASH], fifo.data);
 }
 
 int jvm_events_open(const Directory *directory) {

@@ -25,7 +25,6 @@ def assert_alike(client, sides):
 
 
 def start(deployment, kind, memory="2Gi", *options, **keywords):
-    deployment.output = deployment.folder / "out"  # with no quote in its name, so that the JVMs leave marks
     options = ["--output-dir", deployment.output, "--cpus", 2, "--memory", memory, *options]
     return deployment.start(kind, wrapper=[STATIC, "exec", *options, "--"], **keywords)
 

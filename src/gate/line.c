@@ -129,7 +129,8 @@ GateRequest *line_next(Gate *gate) {
 }
 
 void line_check_time(Gate *gate, GateRequest *request) {
-    uint64_t waited_ms = gate->now_ms - request->job.queued_ms;
+    uint64_t waited_ms =
+        excess_u64(gate->now_ms, max_u64(request->job.queued_ms, gate->retry_ms)); /* but for outages */
     uint64_t longest_ms = gate->orders.serving.longest_wait_ms;
     if (gate->down_since_ms)
         return;

@@ -14,6 +14,7 @@
 enum {
     RETRY_MS = 50,
     LONGEST_OUTAGE_MS = 60000,
+    SLOWEST_START_MS = 300000,
     READY_MS = 5000,       /* Tika opens its port a moment before it has its endpoints, and answers 404 meanwhile */
     REASON_WAIT_MS = 3000, /* the daemon knows a reason about a second after the end */
     NOTICE_MS = 2000,      /* Tika 4 notices the end of a fork within this */
@@ -98,7 +99,11 @@ static void take_refused_connection(Gate *gate, GateRequest *request) {
     bool may_have_been_up = gate->now_ms >= gate->retry_ms + LONGEST_OUTAGE_MS;
     if (!gate->down_since_ms || may_have_been_up)
         gate->down_since_ms = gate->now_ms;
-    if (gate->listener >= 0 && gate->now_ms < gate->down_since_ms + LONGEST_OUTAGE_MS) {
+    uint64_t down_ms = gate->now_ms - gate->down_since_ms;
+    /* Tika 3's watchdog gives up on a server that does not start, so one that still runs is on its way. */
+    bool is_expected = down_ms < LONGEST_OUTAGE_MS || (down_ms < SLOWEST_START_MS && gate->orders.server.pid &&
+                                                       !process_gone("", &gate->orders.server));
+    if (gate->listener >= 0 && is_expected) {
         hold(gate, request);
         return;
     }

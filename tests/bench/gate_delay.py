@@ -6,6 +6,7 @@ Exits 1 when a target is missed.
 
 import argparse
 import itertools
+import json
 import os
 import sys
 import time
@@ -18,6 +19,7 @@ from bench import bulk, trial  # noqa: E402
 from bench.trial import GUARDED, UNAIDED, Container  # noqa: E402
 
 from support import corpus, imports, scans  # noqa: E402
+from support.tika import patient_config  # noqa: E402
 
 LEAST_SPEED = 0.97
 AT_ONCE = 6
@@ -26,10 +28,24 @@ BACKLOG = 80
 BURST = 30
 
 
-def speed(tika, turns):
+class Sharing(Container):
+    """Its config asks for what the gate brings by default, so that a Tika without the gate is the same."""
+
+    def __str__(self):
+        return f"{super().__str__()}, shared"
+
+    def write_config(self, work):
+        path = super().write_config(work)
+        path.write_text(json.dumps(patient_config(useSharedServer=True, numClients=self.cpus)))
+        return path
+
+
+CONTAINERS = {"tika3": Container(2, 2048, 3), "shared": Sharing(2, 2048), "separate": Container(2, 2048)}
+
+
+def speed(container, turns):
     """The same guarded Tika has the gate and has none, and the two take turns."""
-    container = Container(2, 2048, tika)
-    options = [*container.options, *["--shared-server=false"] * (tika == 4)]
+    options = [*container.options, "--shared-server=false"]
     with (
         trial.serve(GUARDED, container, limits=options, ocr=False) as gated,
         trial.serve(GUARDED, container, limits=[*options, "--gate=false"], ocr=False) as ungated,
@@ -76,6 +92,7 @@ def burst(side):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["speed", "backlog", "burst"])
+    parser.add_argument("--container", action="append", choices=CONTAINERS, help="for speed (default: all)")
     parser.add_argument("--turns", type=int, default=60, help="that warm, and that are timed (default: 60)")
     options = parser.parse_args()
     trial.need_tika4()
@@ -83,7 +100,8 @@ def main():
     misses = []
     if options.only in (None, "speed"):
         trial.print_heading("Container", "Documents", "A second, with the gate", "without", "Ratio")
-        misses += [*speed(3, options.turns), *speed(4, options.turns)]
+        for name in options.container or CONTAINERS:
+            misses += speed(CONTAINERS[name], options.turns)
     if options.only in (None, "backlog"):
         bulk.need_memory(BACKLOG)
         trial.print_heading(f"Beside {BACKLOG} scans", "Seconds for a small text", "", "")

@@ -97,12 +97,12 @@ def assert_works(command, folder):
     if command.endswith("&"):  # two Tikas, which tests/tika runs
         command = command.partition(" &")[0]
     if name in ("exec", "watch") or not is_ours:
-        # A daemon that looks for Tika takes a moment to find it.
+        # The gate's port is open before its daemon answers, and a daemon takes a moment to find Tika.
         script = f"""
             ( {command}
             ) >&2 & await_port 9998
             for _ in $(seq 100); do
-              tika-sizer status --json {directory} >status.json || [ $? = 3 ]
+              tika-sizer status --json {directory} >status.json || true
               grep -q '"role": *"parent"' status.json && break || sleep 0.1
             done
             cat status.json"""

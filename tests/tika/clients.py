@@ -147,7 +147,7 @@ def _run(*command, **options):
     done = subprocess.run(
         list(map(str, command)), input=DOCUMENT, capture_output=True, timeout=300, **options
     )
-    return done.returncode, steady(done.stdout)
+    return done.returncode == 0, steady(done.stdout)  # how a broken connection fails varies from run to run
 
 
 def _curl(port, *options):

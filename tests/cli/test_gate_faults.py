@@ -49,7 +49,7 @@ class TestProcesses:
         def fetch_until_done():
             whole = 0
             while not done:
-                with Client(gate.port) as client, contextlib.suppress(ConnectionResetError, BrokenPipeError):
+                with contextlib.suppress(ConnectionResetError, BrokenPipeError), Client(gate.port) as client:
                     assert client.put(b"size 300000", version="1.0").answer().body == b"x" * 300000
                     whole += 1
             return whole

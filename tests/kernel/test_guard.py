@@ -78,6 +78,8 @@ def test_a_limit_on_an_ancestor_is_kept_with_what_a_sibling_holds(start, spawn, 
     wait_for(lambda: processes.usage(neighbour.pid).pinned > 192 * MIB, "the neighbour to grow")
     tika = start(how)
     tika.expect_trip_line(LIMIT)
+    # The guard counts what another holds only once several readings agree.
+    wait_for(lambda: sizer.status(tika.path)["usedBytes"] > 192 * MIB, "the guard to count the neighbour")
     tika.flood()
     assert pod.oom_kills() == 0
     assert neighbour.poll() is None

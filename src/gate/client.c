@@ -81,7 +81,6 @@ static void note_progress(const Gate *gate, GateRequest *request, uint64_t bytes
 static void begin_answering(Gate *gate, GateRequest *request, unsigned status) {
     if (request->client && status - FIRST_STATUS < STATUS_COUNT)
         gate->counts->answers[status - FIRST_STATUS]++;
-    spool_free(&gate->store, &request->upload);
     request->active_ms = gate->now_ms;
     request_set_phase(gate, request, request->client ? PHASE_ANSWERING : PHASE_DONE);
 }
@@ -241,6 +240,8 @@ static bool send_answer(Gate *gate, GateRequest *request) {
     int64_t sent = !spool_unsent_bytes(result) ? 0
                    : request->client->writable ? spool_send(result, request->client->fd)
                                                : -EAGAIN;
+    if (request->phase == PHASE_ANSWERING) /* only now, as it takes the kernel a while to forget a large file */
+        spool_free(&gate->store, &request->upload);
     if (sent == -EAGAIN)
         request->client->writable = false;
     else if (sent < 0)

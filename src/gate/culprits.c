@@ -6,7 +6,23 @@
 #include "base/loop.h"
 #include "gate/state.h"
 
-static Culprit identify(const GateRequest *request) {
+void culprit_hash_upload(Gate *gate, GateRequest *request) {
+    if (request->question.is_hashed || request->upload.has_gaps)
+        return;
+    AUTO(message_free) Message stored = {0};
+    message_begin_request(&stored);
+    message_begin_hash(&stored);
+    size_t length = 0;
+    for (uint64_t at = 0; (length = spool_read(&request->upload, at, gate->buffer, BUFFER_BYTES)); at += length) {
+        gate->scratch.length = 0;
+        message_read(&stored, gate->buffer, length, &gate->scratch);
+    }
+    request->question.hash = stored.hash;
+    request->question.is_hashed = stored.body_bytes == request->question.body_bytes;
+}
+
+static Culprit identify(Gate *gate, GateRequest *request) {
+    culprit_hash_upload(gate, request);
     Culprit culprit = {.bytes = request->question.body_bytes};
     struct sha256_ctx hash = request->question.hash;
     sha256_digest(&hash, sizeof culprit.sha256, culprit.sha256);
@@ -18,20 +34,21 @@ static bool is_multipart(const Message *question) {
     return type && strncasecmp(type, "multipart/", strlen("multipart/")) == 0;
 }
 
-void culprit_remember(Gate *gate, const GateRequest *request) {
+void culprit_remember(Gate *gate, GateRequest *request) {
     if (request->question.state == MESSAGE_WHOLE && !culprit_is_known(gate, request))
-        gate->culprits[gate->culprit_count++ % REMEMBERED_CULPRITS] = identify(request);
+        gate->culprits[gate->culprit_count++ % REMEMBERED_CULPRITS] = identify(gate, request);
 }
 
 /* A form has another boundary each time, so its size must do. */
-bool culprit_is_known(const Gate *gate, const GateRequest *request) {
+bool culprit_is_known(Gate *gate, GateRequest *request) {
     const Message *question = &request->question;
     if (request->job.kind != KIND_PARSE || question->state != MESSAGE_WHOLE)
         return false;
     for (size_t i = 0; i < min_u64(gate->culprit_count, REMEMBERED_CULPRITS); i++) {
         const Culprit *known = &gate->culprits[i];
         if (known->bytes == question->body_bytes &&
-            (is_multipart(question) || memcmp(identify(request).sha256, known->sha256, sizeof known->sha256) == 0))
+            (is_multipart(question) ||
+             memcmp(identify(gate, request).sha256, known->sha256, sizeof known->sha256) == 0))
             return true;
     }
     return false;
@@ -64,16 +81,16 @@ static void find_file_name(const Message *question, char *name, size_t size) {
         part++;
 }
 
-void culprit_report(const Gate *gate, const GateRequest *request, Reason reason) {
+void culprit_report(Gate *gate, GateRequest *request, Reason reason) {
     const Message *question = &request->question;
     GateEvent event = {.kind = GATE_EVENT_FAILED_DOCUMENT};
     FailedDocument *document = &event.document;
     document->time = clock_ms(CLOCK_REALTIME) / MS_PER_SECOND;
     document->client = request->peer;
     document->bytes = max_u64(question->declared_bytes, question->body_bytes);
-    document->is_hashed = question->state == MESSAGE_WHOLE;
     document->reason = reason;
-    memcpy(document->sha256, identify(request).sha256, sizeof document->sha256);
+    memcpy(document->sha256, identify(gate, request).sha256, sizeof document->sha256);
+    document->is_hashed = question->is_hashed && question->state == MESSAGE_WHOLE;
     AUTO_FREE char *path = message_path(question);
     snprintf(document->path, sizeof document->path, "%s", path);
     find_file_name(question, document->name, sizeof document->name);

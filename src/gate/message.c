@@ -176,7 +176,7 @@ static int on_body(llhttp_t *parser, const char *bytes, size_t length) {
     message->body_bytes += length;
     if (message->ending)
         ending_add(message->ending, bytes, length);
-    if (is_request(message))
+    if (message->is_hashed)
         sha256_update(&message->hash, length, (const uint8_t *)bytes);
     if (message->writes_chunks)
         text_add(message->out, "%zx" CRLF, length);
@@ -223,13 +223,17 @@ void message_free(Message *message) {
 void message_begin_request(Message *message) {
     message_free(message);
     llhttp_init(&message->parser, HTTP_REQUEST, &CALLBACKS);
-    sha256_init(&message->hash);
 }
 
 void message_begin_answer(Message *message, Asker asker) {
     message_free(message);
     llhttp_init(&message->parser, HTTP_RESPONSE, &CALLBACKS);
     message->asker = asker;
+}
+
+void message_begin_hash(Message *message) {
+    sha256_init(&message->hash);
+    message->is_hashed = true;
 }
 
 size_t message_read(Message *message, const char *bytes, size_t length, Text *out) {

@@ -39,8 +39,9 @@ typedef struct {
     Ending *ending;          /* of an answer, once its head is whole */
     uint64_t body_bytes;     /* so far */
     uint64_t declared_bytes; /* its Content-Length, or 0 */
-    struct sha256_ctx hash;  /* of a request's body */
+    struct sha256_ctx hash;  /* of the body so far, if is_hashed */
     Asker asker;             /* an answer's stops keeping alive where the client's connection must close */
+    bool is_hashed;
     bool expects_continue;
     bool keeps_alive; /* the connection that it came on */
 
@@ -53,6 +54,9 @@ typedef struct {
 void message_begin_request(Message *message);
 void message_begin_answer(Message *message, Asker asker);
 void message_free(Message *message);
+
+/* Before its body begins. */
+void message_begin_hash(Message *message);
 
 /* Reads up to the end of the message, and adds what is to be passed on to `out`. Returns how many bytes it took. */
 size_t message_read(Message *message, const char *bytes, size_t length, Text *out);

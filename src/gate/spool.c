@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/vfs.h>
@@ -90,6 +91,16 @@ int64_t spool_send(Spool *spool, int socket) {
         return sent < 0 ? -errno : -EIO;
     spool->sent_bytes += (uint64_t)sent;
     return sent;
+}
+
+size_t spool_read(const Spool *spool, uint64_t offset, char *buffer, size_t size) {
+    if (offset < spool->file_bytes) {
+        ssize_t length = pread(spool->fd, buffer, min_u64(size, spool->file_bytes - offset), (off_t)offset);
+        return length < 0 ? 0 : (size_t)length;
+    }
+    size_t length = min_u64(size, spool->file_bytes + spool->memory.length - offset);
+    memcpy(buffer, text_str(&spool->memory) + (offset - spool->file_bytes), length);
+    return length;
 }
 
 void spool_free(Store *store, Spool *spool) {

@@ -37,6 +37,9 @@ void spool_add(Store *store, Spool *spool, const Text *bytes);
 /* Sends what it can. Returns how much, or a negative errno, which is -EAGAIN if the socket takes nothing now. */
 int64_t spool_send(Spool *spool, int socket);
 
+/* Copies some of the content from an offset on. Returns how much, which is 0 at the end and after an error. */
+size_t spool_read(const Spool *spool, uint64_t offset, char *buffer, size_t size);
+
 /* Makes room by forgetting the content. */
 void spool_drop(Store *store, Spool *spool);
 void spool_free(Store *store, Spool *spool);

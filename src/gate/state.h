@@ -205,9 +205,12 @@ void warming_take_answer(Gate *gate, const GateRequest *request, unsigned status
 
 /* culprits.c */
 
-void culprit_report(const Gate *gate, const GateRequest *request, Reason reason);
-void culprit_remember(Gate *gate, const GateRequest *request);
-bool culprit_is_known(const Gate *gate, const GateRequest *request);
+/* Few uploads ever need a hash. This takes it of what is stored, and the rest is then hashed as it comes. */
+void culprit_hash_upload(Gate *gate, GateRequest *request);
+
+void culprit_report(Gate *gate, GateRequest *request, Reason reason);
+void culprit_remember(Gate *gate, GateRequest *request);
+bool culprit_is_known(Gate *gate, GateRequest *request);
 
 /* Sets one of the times in the counts, and tells the daemon if that may change a finding. */
 void gate_note(const Gate *gate, _Atomic uint64_t *time_ms);

@@ -30,7 +30,11 @@ static void check_request(const Text *bytes, size_t piece) {
     message_begin_request(&request.question);
     message_begin_request(&at_once);
     message_begin_request(&by_tika);
+    message_begin_hash(&at_once);
+    message_begin_hash(&by_tika);
     size_t taken = read_in_pieces(&request.question, bytes, piece, &sent);
+    request.upload.memory = sent;
+    culprit_hash_upload(&gate, &request);
     size_t taken_at_once = read_in_pieces(&at_once, bytes, bytes->length, &unused);
     if (request.question.state == MESSAGE_WHOLE) {
         must(at_once.state == MESSAGE_WHOLE && taken == taken_at_once && have_same_body(&request.question, &at_once));

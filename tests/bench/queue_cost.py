@@ -2,7 +2,8 @@
 """What the OCR queue costs real Tika 3: the time of a turn, and the memory of a stand-in that waits.
 
 A script that reads nothing stands in for tesseract, so that a request is little more than its turn. Two
-guarded servers take turns, one with --ocr-queue=false. Exits 1 when a target is missed.
+guarded servers take turns, one with --ocr-queue=false. They have no gate, which would keep the pages from
+the queue. Exits 1 when a target is missed.
 """
 
 import os
@@ -17,7 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from bench import trial  # noqa: E402
-from bench.trial import GUARDED, Container  # noqa: E402
+from bench.trial import UNGATED, Container  # noqa: E402
 
 from support import processes, scans, sizer  # noqa: E402
 from support.project import wait_for  # noqa: E402
@@ -66,8 +67,8 @@ def main():
         Path(folder, "tesseract").chmod(0o755)
         env = CONTAINER.environment | {"PATH": f"{folder}:{os.environ['PATH']}"}
         with (
-            trial.serve(GUARDED, CONTAINER, env=env) as queued,
-            trial.serve(GUARDED, CONTAINER, env=env | {"TIKA_SIZER_OCR_QUEUE": "false"}) as direct,
+            trial.serve(UNGATED, CONTAINER, env=env) as queued,
+            trial.serve(UNGATED, CONTAINER, env=env | {"TIKA_SIZER_OCR_QUEUE": "false"}) as direct,
         ):
             pairs = [(milliseconds(direct, page), milliseconds(queued, page)) for _ in range(2 * REQUESTS)]
             kib = waiting_kib(queued, page, Path(folder, "hold"))

@@ -9,6 +9,9 @@
 
 #define CONTINUE "HTTP/1.1 100 Continue\r\n\r\n"
 
+/* The gate does nothing else while it reads an upload back for its hash, and the disk may be slow. */
+#define MOST_UNHASHED_BYTES (64 * MIB)
+
 enum {
     SILENCE_MS = 200000, /* as long as Tika itself waits for a client */
     CLOSING_MS = 5000,
@@ -173,6 +176,8 @@ static void take_upload(Gate *gate, GateRequest *request, const char *bytes, siz
     spool_add(&gate->store, &request->upload, &gate->scratch);
     if (!request->job.number && question->state != MESSAGE_HEAD)
         take_head(gate, request);
+    if (request->upload.is_full || max_u64(question->declared_bytes, question->body_bytes) > MOST_UNHASHED_BYTES)
+        culprit_hash_upload(gate, request);
     if (request->phase == PHASE_UPLOADING && (question->state == MESSAGE_WHOLE || request->upload.is_full)) {
         request->job.runs_alone = culprit_is_known(gate, request);
         line_join(gate, request);

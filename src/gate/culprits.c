@@ -12,8 +12,8 @@ void culprit_hash_upload(Gate *gate, GateRequest *request) {
     AUTO(message_free) Message stored = {0};
     message_begin_request(&stored);
     message_begin_hash(&stored);
-    size_t length = 0;
-    for (uint64_t at = 0; (length = spool_read(&request->upload, at, gate->buffer, BUFFER_BYTES)); at += length) {
+    for (uint64_t at = 0, length = 1; length && stored.state <= MESSAGE_BODY; at += length) {
+        length = spool_read(&request->upload, at, gate->buffer, BUFFER_BYTES);
         gate->scratch.length = 0;
         message_read(&stored, gate->buffer, length, &gate->scratch);
     }

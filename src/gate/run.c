@@ -69,10 +69,8 @@ static bool send_upload(Gate *gate, GateRequest *request) {
     run->has_connected = true;
     gate->up_since_ms = gate->down_since_ms ? gate->now_ms : gate->up_since_ms;
     gate->down_since_ms = 0;
-    if (upload->is_full && !spool_unsent_bytes(upload) && request->question.state != MESSAGE_WHOLE) {
-        culprit_hash_upload(gate, request);
+    if (upload->is_full && !spool_unsent_bytes(upload) && request->question.state != MESSAGE_WHOLE)
         spool_drop(&gate->store, upload);
-    }
     return true;
 }
 

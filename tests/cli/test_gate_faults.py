@@ -139,15 +139,17 @@ class TestDisk:
             assert gate.put(b"crash " + LARGE).status == 503
             assert len(gate.tika.starts()) == 1
 
-    @pytest.mark.parametrize("folder", ["/tmp", "/nowhere"], ids=["kept", "not kept"])
+    @pytest.mark.parametrize(("folder", "copies"), [("/tmp", 1), ("/tmp", 6), ("/nowhere", 1)])
     @pytest.mark.parametrize("chunked", [False, True], ids=["length", "chunks"])
-    def test_a_large_culprit_is_named_by_the_hash_of_its_body(self, out, folder, chunked):
-        body = b"oom " + LARGE
+    def test_a_large_culprit_is_named_by_the_hash_of_its_body(self, out, folder, copies, chunked):
+        body = b"oom " + copies * LARGE
         with Gated(out, *ONE_FORK, env={"TMPDIR": folder}) as gate:
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", gate.port)) as client:
                 client.request("PUT", "/tika", iter([body[:1000], body[1000:]]) if chunked else body)
                 assert client.getresponse().status == 503
             assert gate.failed(1)[0]["sha256"] == hashlib.sha256(body).hexdigest()
+            read_bytes = int(Path(f"/proc/{gate_of(out)}/io").read_text().split()[1])
+            assert read_bytes < len(body) + 65 * MIB, "the gate would seem to hang on a slow disk"
 
     def test_no_document_has_a_name_on_disk_or_stays_there(self, out, tmp_path):
         (spool := tmp_path / "spool").mkdir()

@@ -12,6 +12,7 @@ from pathlib import Path
 from cluster import kube
 
 from support import processes
+from support.metrics import samples
 from support.project import MIB, WAIT_SECONDS, wait_for
 from support.tika import Tika4
 
@@ -78,6 +79,9 @@ class Pod:
         return json.loads(
             kube.tool("kubectl", "exec", self.name, "-c", name, "--", *command, statuses=(0, 3))
         )
+
+    def metrics(self):
+        return metrics_at(self.status()["podIP"])
 
     def is_ready(self):
         return any(
@@ -185,6 +189,11 @@ class Pod:
                 if self.log("tika").count(FORK_TIMEOUT) == timeouts:
                     raise
         raise AssertionError("this host is too busy for a fork to start in time")
+
+
+def metrics_at(address):
+    with urllib.request.urlopen(f"http://{address}:9464/metrics", timeout=WAIT_SECONDS) as reply:
+        return samples(reply.read().decode())
 
 
 def process_name(pid):

@@ -3,7 +3,6 @@
 import json
 import socket
 import time
-import urllib.request
 
 import pytest
 from cluster import kube
@@ -104,7 +103,5 @@ def test_an_import_loses_only_its_culprits_and_the_metrics_count_them(mode, valu
     with installed(name, sizer={"mode": mode}, metrics={"enabled": True}, **values) as pod:
         pod.wait_ready()
         assert_import_loses_only_its_culprits(pod, "sizer" if mode == "sidecar" else "tika")
-        with urllib.request.urlopen(f"http://{pod.status()['podIP']}:9464/metrics") as reply:
-            lines = reply.read().decode().splitlines()
-        failed = [line.split()[-1] for line in lines if line.startswith("tika_sizer_documents_failed_total")]
-        assert sum(map(int, failed)) == 2
+        failed = [count for series, count in pod.metrics().items() if "documents_failed_total" in series]
+        assert sum(failed) == 2

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import urllib.request
 import uuid
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -66,16 +65,10 @@ def recognise(pod, scan):
         return reply.read().decode()
 
 
-def metrics(pod):
-    with urllib.request.urlopen(f"http://{pod.status()['podIP']}:9464/metrics") as reply:
-        found = re.findall(r"(?m)^tika_sizer_(\S+) (\S+)$", reply.read().decode())
-    return {name: float(value) for name, value in found}
-
-
 def test_the_sidecar_gets_a_forks_garbage_back(pod):
-    before = metrics(pod)["shrink_freed_bytes_total"]
+    before = pod.metrics()["shrink_freed_bytes_total"]
     assert pod.load("use-heap 300") == 200
-    wait_for(lambda: metrics(pod)["shrink_freed_bytes_total"] > before + 200 * MIB, "the garbage")
+    wait_for(lambda: pod.metrics()["shrink_freed_bytes_total"] > before + 200 * MIB, "the garbage")
     shrinking = pod.sizer_status("sizer")["shrinking"]
     print(shrinking)
     assert shrinking["requests"] and not shrinking.get("problem")
@@ -86,10 +79,10 @@ def test_scans_that_would_not_fit_at_once_take_turns_and_come_back_whole(pod):
     with ThreadPoolExecutor(len(documents)) as senders:
         requests = [senders.submit(recognise, pod, scan) for scan in documents]
         while not all(request.done() for request in requests):
-            now = metrics(pod)
+            now = pod.metrics()
             seen.add((now["ocr_running"], now["ocr_waiting"]))
             wait(requests, timeout=3)
-    after = metrics(pod)
+    after = pod.metrics()
     peak_mib = int(pod.cgroup_file("tika", "memory.peak")) // MIB
     print(f"memory.peak is {peak_mib} MiB of {LIMIT_MIB}; running and waiting were {sorted(seen)}")
     print(f"the sidecar's memory.peak is {int(pod.cgroup_file('sizer', 'memory.peak')) // MIB} MiB")

@@ -19,7 +19,7 @@ def fetch(port, method="GET", path="/metrics", **options):
 def samples(text):
     """Each series without the prefix, and its value."""
     lines = (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))
-    return {series.removeprefix("tika_sizer_"): int(value) for series, _, value in lines}
+    return {series.removeprefix("tika_sizer_"): float(value) for series, _, value in lines}
 
 
 def scrape(port):

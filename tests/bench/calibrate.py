@@ -137,10 +137,15 @@ def holds_largest_result(jdk, collector, heap):
     document = corpus.text(PAYLOAD_BYTES * 99 // 100)
     with tika4(jdk, jvm_args(collector, 2, heap, touched=False), ["-Xmx3g", "-XX:+UseParallelGC"]) as server:
         for path in ("/rmeta/text", "/tika/text"):
-            reply = server.request("PUT", path, document)
-            if not reply.ok or len(reply.text) < 0.99 * len(document):
-                assert "OutOfMemoryError" in server.log(), f"{path}: {reply.status} {reply.text[:300]}"
-                return False
+            try:
+                reply = server.request("PUT", path, document)
+                if reply.ok and len(reply.text) >= 0.99 * len(document):
+                    continue
+                failure = f"{reply.status} {reply.text[:300]}"
+            except OSError as error:  # a parent that is out of heap may drop the upload
+                failure = error
+            assert "OutOfMemoryError" in server.log(), f"{path}: {failure}"
+            return False
     return True
 
 

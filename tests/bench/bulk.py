@@ -27,6 +27,7 @@ from bench import trial  # noqa: E402
 from bench.trial import GUARDED, ONE_THREAD, UNAIDED, UNGATED, Container  # noqa: E402
 
 from support import corpus, processes, scans, sizer  # noqa: E402
+from support.metrics import samples  # noqa: E402
 from support.project import MIB, STATIC  # noqa: E402
 from support.tika_server import PATIENCE_SECONDS  # noqa: E402
 
@@ -164,7 +165,7 @@ def send(server, scan):
 def read_metrics(server):
     """Each series without the prefix, and its value; none if the sizer does not answer."""
     text = sizer.run("metrics", "--output-dir", server.output, program=STATIC, status=None).stdout
-    return {name: float(value) for name, value in re.findall(r"^tika_sizer_(.+) (\S+)$", text, re.MULTILINE)}
+    return samples(text)
 
 
 def measure(side, container, load):

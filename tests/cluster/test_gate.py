@@ -103,5 +103,5 @@ def test_an_import_loses_only_its_culprits_and_the_metrics_count_them(mode, valu
     with installed(name, sizer={"mode": mode}, metrics={"enabled": True}, **values) as pod:
         pod.wait_ready()
         assert_import_loses_only_its_culprits(pod, "sizer" if mode == "sidecar" else "tika")
-        failed = [count for series, count in pod.metrics().items() if "documents_failed_total" in series]
+        failed = [count for name, count in pod.metrics().items() if name.startswith("documents_failed_total")]
         assert sum(failed) == 2

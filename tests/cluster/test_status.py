@@ -1,7 +1,5 @@
 """status and the metrics, in each mode whose sizer stays."""
 
-import urllib.request
-
 import pytest
 from cluster.release import installed
 
@@ -18,5 +16,4 @@ def test_a_fork_that_runs_out_of_heap_is_in_the_status_and_the_metrics(mode, con
         status = pod.sizer_status(container)
         assert status["guarding"] and status["recommendation"]["lowerBound"]
         assert status["recommendation"]["settings"][0].startswith("resources:")
-        with urllib.request.urlopen(f"http://{pod.status()['podIP']}:9464/metrics") as reply:
-            assert 'tika_sizer_fork_exits_total{reason="out-of-memory"} 1' in reply.read().decode()
+        assert pod.metrics()['fork_exits_total{reason="out-of-memory"}'] == 1
